@@ -1,0 +1,15 @@
+std = "max"
+max_line_length = 120
+include_files = { "lua", "spec", "examples", "csrc/scripts", "*.rockspec", ".busted", ".luacheckrc" }
+
+files["lua"] = { read_globals = { "ngx" } }
+files["examples"] = { std = "max+ngx_lua" }
+files["spec"] = { std = "max+ngx_lua" }
+-- The extra globals are those of a function run by spec/support/peer.lua.
+files["spec/**/*_spec.lua"] = { std = "max+busted", read_globals = { "redlatch", "expect", "say", "hear" } }
+
+-- These run inside Redis.
+files["csrc/scripts"] = {
+  std = "lua51",
+  read_globals = { "KEYS", "ARGV", "redis", "struct", "cmsgpack" },
+}
