@@ -1,0 +1,102 @@
+# Builds and installs the module. The targets for specs, the benchmark and the examples are in the included files.
+
+LUA      ?= lua5.4
+BUILD    ?= .build
+CSRC     ?= csrc
+SANITIZE ?=
+OUT       = $(BUILD)/$(LUA)$(if $(SANITIZE),-$(SANITIZE))
+LUA_ENV   = LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;;' LUA_CPATH='$(abspath $(OUT))/?.so;;'
+
+LUA_INCDIR     ?= /usr/include/$(if $(filter luajit,$(LUA)),luajit-2.1,$(LUA))
+HIREDIS_INCDIR ?= $(if $(HIREDIS_DIR),$(HIREDIS_DIR)/include)
+HIREDIS_LIBDIR ?= $(if $(HIREDIS_DIR),$(HIREDIS_DIR)/lib)
+OPENSSL_CFLAGS  = $(if $(OPENSSL_DIR),-isystem $(OPENSSL_DIR)/include)
+OPENSSL_LIBS    = $(if $(OPENSSL_DIR),-L$(OPENSSL_DIR)/lib -Xlinker -rpath=$(OPENSSL_DIR)/lib) -lssl -lcrypto
+
+has_header = $(shell $(CC) $(2) -include $(1) -E -x c /dev/null >/dev/null 2>&1 && echo yes || echo no)
+TLS ?= $(call has_header,openssl/ssl.h,$(OPENSSL_CFLAGS))
+
+CFLAGS  ?= -O2 -g
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(if $(CI),-Werror)
+SANITIZE_FLAGS_asan = -fsanitize=address,undefined -fno-sanitize-recover=undefined -fno-omit-frame-pointer
+SANITIZE_FLAGS_tsan = -fsanitize=thread
+SANITIZE_FLAGS      = $(SANITIZE_FLAGS_$(SANITIZE))
+
+HIREDIS_CFLAGS = $(addprefix -I,$(HIREDIS_INCDIR))
+MODULE_CFLAGS  = -std=c11 -D_GNU_SOURCE -I$(CSRC) -I$(OUT) -isystem $(LUA_INCDIR) $(HIREDIS_CFLAGS) $(OPENSSL_CFLAGS)
+
+# A hidden static copy cannot be captured by another hiredis in the process, such as nchan's in nginx.
+HIREDIS_ARCHIVE = $(wildcard $(if $(HIREDIS_LIBDIR),$(HIREDIS_LIBDIR)/libhiredis.a,$(shell $(CC) -print-file-name=libhiredis.a)))
+HIREDIS_SHARED  = $(foreach dir,$(HIREDIS_LIBDIR),-L$(dir) -Xlinker -rpath=$(dir)) -lhiredis
+HIREDIS_LIBS   ?= $(or $(HIREDIS_ARCHIVE),$(HIREDIS_SHARED))
+
+SCRIPTS = $(sort $(wildcard $(CSRC)/scripts/*.lua))
+SOURCES = $(filter-out %/tls_openssl.c %/tls_missing.c,$(sort $(wildcard $(CSRC)/*/*.c)))
+OBJECTS = $(SOURCES:$(CSRC)/%.c=$(OUT)/obj/%.o)
+MODULE  = $(OUT)/redlatch/core.so
+
+# $(call need,PACKAGES) is a recipe line that gets the Debian packages that are missing.
+need = @sh .ci/need $(1)
+LUA_PACKAGES   = $(if $(filter luajit,$(LUA)),luajit2 libluajit2-5.1-dev,$(LUA) lib$(LUA)$(if $(filter lua5.1,$(LUA)),-0)-dev)
+BUILD_PACKAGES = gcc libc6-dev libhiredis-dev libssl-dev $(LUA_PACKAGES)
+
+.PHONY: build install clean lint format FORCE
+build: $(MODULE)
+
+# The module is never unloaded (nodelete): lookup threads and the fork and exit handlers point into it.
+$(MODULE): $(OBJECTS) $(OUT)/obj/scripts.o $(OUT)/obj/net/tls.o $(CSRC)/exports.map
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CC) -shared $(CFLAGS) $(SANITIZE_FLAGS) $(LDFLAGS) -o $@.$$$$ $(filter %.o,$^) $(HIREDIS_LIBS) \
+	  $(if $(filter yes,$(TLS)),$(OPENSSL_LIBS)) -pthread -ldl -lm \
+	  -Wl,-z,nodelete -Wl,--version-script=$(CSRC)/exports.map && mv $@.$$$$ $@
+
+COMPILE = @mkdir -p $(@D) && $(CC) $(MODULE_CFLAGS) $(CFLAGS) $(WARNINGS) $(SANITIZE_FLAGS) -fPIC -fvisibility=hidden -MMD -MP -o $@ -c
+
+$(OUT)/obj/%.o: $(CSRC)/%.c $(OUT)/settings | $(OUT)/scripts.h
+	$(COMPILE) $<
+
+$(OUT)/obj/net/tls.o: $(CSRC)/net/tls_openssl.c $(CSRC)/net/tls_missing.c $(OUT)/settings
+	$(COMPILE) $(CSRC)/net/tls_$(if $(filter yes,$(TLS)),openssl,missing).c
+
+$(OUT)/obj/scripts.o: $(OUT)/scripts.c $(OUT)/settings | $(OUT)/scripts.h
+	$(COMPILE) $<
+
+$(OUT)/scripts.c $(OUT)/scripts.h: $(SCRIPTS) $(wildcard $(CSRC)/scripts/lib/*.lua) $(CSRC)/scripts/embed.awk
+	@mkdir -p $(@D)
+	@awk -v header=$(if $(filter %.h,$@),1,0) -v root=$(CSRC)/scripts -f $(CSRC)/scripts/embed.awk $(SCRIPTS) >$@.new
+	@mv $@.new $@
+
+# Rewritten only when a setting changes, which rebuilds everything.
+$(OUT)/settings: FORCE
+	@test $(call has_header,hiredis/hiredis.h,$(HIREDIS_CFLAGS)) = yes || { \
+	  echo "redlatch needs hiredis: install libhiredis-dev (Debian, Ubuntu) or hiredis-devel, or set HIREDIS_DIR" >&2; exit 1; }
+	@mkdir -p $(@D)
+	@settings='$(CC) $(MODULE_CFLAGS) $(CFLAGS) $(WARNINGS) $(HIREDIS_LIBS) TLS=$(TLS)'; \
+	  echo "$$settings" | cmp -s - $@ || echo "$$settings" >$@
+
+# LuaRocks sets LUADIR and LIBDIR. The entry point becomes redlatch.lua, which a bare "?.lua" path finds.
+install: build
+	install -d '$(LUADIR)/redlatch' '$(LIBDIR)/redlatch'
+	install -m 644 lua/redlatch/init.lua '$(LUADIR)/redlatch.lua'
+	install -m 644 $(filter-out %/init.lua,$(wildcard lua/redlatch/*.lua)) '$(LUADIR)/redlatch'
+	install -m 755 $(MODULE) '$(LIBDIR)/redlatch'
+
+clean:
+	rm -rf $(BUILD)
+
+C_FILES   = $(shell find csrc spec -name '*.[ch]')
+LUA_FILES = lua spec examples csrc/scripts
+
+lint: $(OUT)/scripts.h
+	clang-format --dry-run --Werror $(C_FILES)
+	stylua --check $(LUA_FILES)
+	luacheck --quiet $(LUA_FILES)
+	lua-language-server --check=lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json --logpath=$(abspath $(BUILD))/luals
+	find csrc spec -name '*.c' | xargs -P 2 -I{} clang-tidy --quiet {} -- $(MODULE_CFLAGS)
+
+format:
+	clang-format -i $(C_FILES)
+	stylua $(LUA_FILES)
+
+-include $(wildcard $(OUT)/obj/*.d $(OUT)/obj/*/*.d spec/*.mk spec/*/*.mk examples/*.mk)
