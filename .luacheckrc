@@ -1,6 +1,6 @@
 std = "max"
 max_line_length = 120
-include_files = { "lua", "spec", "examples", "csrc/scripts", "*.rockspec", ".busted", ".luacheckrc" }
+include_files = { "lua/**/*.lua", "spec/**/*.lua", "examples/**/*.lua", "csrc/scripts/**/*.lua" }
 
 files["lua"] = { read_globals = { "ngx" } }
 files["examples"] = { std = "max+ngx_lua" }

@@ -24,15 +24,15 @@ function redis.start(arguments, options)
     password = options.password,
     argv = { redis.binary, config },
   }, Server)
+  return self:restart(arguments)
+end
+
+--- Starts the server on its port and folder, killing it first if it runs. `arguments` join the earlier ones.
+function Server:restart(arguments)
+  self:stop()
   for _, argument in ipairs(arguments or {}) do
     self.argv[#self.argv + 1] = argument
   end
-  return self:restart()
-end
-
---- Starts the server on its port and folder, killing it first if it runs.
-function Server:restart()
-  self:stop()
   self.process = process.spawn(self.argv)
   self.pid = self.process.pid
   wait.for_(function()
