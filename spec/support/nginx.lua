@@ -1,7 +1,8 @@
 -- Starts a private nginx on a free loopback port. Started by root, its workers run as nobody.
 --
--- Lua for nginx ("code" below) is source text or a function without upvalues. It sees the globals `redlatch` and, given
--- `redis_url`, `REDIS_URL` and a `client` made in init_by_lua. Options, all optional:
+-- Lua for nginx ("code" below) is source text or a function without upvalues. It sees the globals `redlatch`, `expect`,
+-- `notes` (a table that a worker's requests share) and, given `redis_url`, `REDIS_URL` and a `client` made in
+-- init_by_lua. Options, all optional:
 --
 --   redis_url          the server for `client`
 --   workers            default 1

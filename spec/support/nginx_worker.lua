@@ -9,6 +9,8 @@ local worker = {}
 function worker.init()
   local url = os.getenv("REDIS_URL")
   rawset(_G, "redlatch", require "redlatch")
+  rawset(_G, "expect", require "spec.support.expect")
+  rawset(_G, "notes", {})
   rawset(_G, "REDIS_URL", url)
   rawset(_G, "client", url and assert(require("redlatch").new(url)))
   dofile(ngx.config.prefix() .. "init.lua")
