@@ -238,21 +238,33 @@ function Cluster:migrate(key, target)
   return self:begin_migration(key, target):finish()
 end
 
---- Swaps `primary` with its replica, losing no write, and returns the new primary.
-function Cluster:fail_over(primary)
-  local replica = self:replicas_of(primary)[1]
-  -- Redis abandons a manual failover that has not finished in 5 s.
+-- Redis abandons a manual failover that has not finished in 5 s.
+local function take_over(replica, ...)
+  local function promoted()
+    return replication.role_of(replica) == "master"
+  end
   for _ = 1, 5 do
-    replica:try("CLUSTER", "FAILOVER")
-    if wait.poll(function()
-      return replication.role_of(primary) == "slave"
-    end, 6) then
-      self:await_agreement()
-      replication.await(replica, 1)
-      return replica
+    replica:try("CLUSTER", "FAILOVER", ...)
+    if wait.poll(promoted, 6) then
+      return
     end
   end
   error "the replica did not take over"
+end
+
+--- Swaps `primary` with its replica, losing no write, and returns the new primary.
+function Cluster:fail_over(primary)
+  local replica = self:replicas_of(primary)[1]
+  take_over(replica)
+  self:await_agreement()
+  replication.await(replica, 1)
+  return replica
+end
+
+--- Promotes the replica of a dead primary without waiting for the node timeout.
+function Cluster:promote(replica)
+  take_over(replica, "FORCE")
+  self:await_agreement()
 end
 
 function Cluster:stop()

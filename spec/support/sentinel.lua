@@ -10,9 +10,12 @@ Group.__index = Group
 
 local MASTER = "locks"
 
+-- A busy machine must not start a failover, so the sentinels are impatient only while one is wanted.
+local PATIENCE_MS, IMPATIENCE_MS = 60000, 1000
+
 local SENTINEL_CONFIG = [[
 sentinel monitor locks 127.0.0.1 %d %d
-sentinel down-after-milliseconds locks 1000
+sentinel down-after-milliseconds locks %d
 sentinel failover-timeout locks 2000
 sentinel parallel-syncs locks 5
 ]]
@@ -37,7 +40,8 @@ end
 
 local function start_sentinels(self, options)
   local count = options.sentinels or 1
-  local config = SENTINEL_CONFIG:format(replication.port_of(self.servers[1]), math.floor(count / 2) + 1)
+  local port, quorum = replication.port_of(self.servers[1]), math.floor(count / 2) + 1
+  local config = SENTINEL_CONFIG:format(port, quorum, PATIENCE_MS)
     .. (options.password and ('sentinel auth-pass locks "%s"\n'):format(options.password) or "")
   for i = 1, count do
     self.sentinels[i] = certificates.start_redis(options.authority, { "--sentinel" }, {
@@ -133,8 +137,7 @@ function Group:await_ready()
   end
 end
 
---- Waits for a primary other than `old`, and returns it.
-function Group:await_switch(old)
+local function await_switch(self, old)
   return wait.for_(function()
     local primary = self:primary()
     return primary ~= old and replication.role_of(primary) == "master" and primary
@@ -148,7 +151,21 @@ function Group:fail_over()
   wait.for_(function()
     return self.sentinels[1]:try("SENTINEL", "failover", MASTER)
   end, 20, "the sentinel to start a failover")
-  return self:await_switch(old)
+  return await_switch(self, old)
+end
+
+local function set_patience(self, milliseconds)
+  for _, watcher in ipairs(self.sentinels) do
+    watcher:try("SENTINEL", "SET", MASTER, "down-after-milliseconds", milliseconds)
+  end
+end
+
+--- Waits until the sentinels have found the primary `dead` and elected another, which it returns.
+function Group:await_election(dead)
+  set_patience(self, IMPATIENCE_MS)
+  local primary = await_switch(self, dead)
+  set_patience(self, PATIENCE_MS)
+  return primary
 end
 
 --- Restarts a dead server as a replica. It never comes up as a second primary.
