@@ -1,0 +1,144 @@
+/* The limits that no client can pass, measured with blocking hiredis. The commands are described in crew.lua.
+ * `cycle` replays the two requests that the driver recorded from redlatch, and `sell` takes no lock. */
+#define _POSIX_C_SOURCE 200809L
+
+#include <hiredis.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { MAX_WORDS = 32 };
+
+typedef struct {
+    char *bytes;
+    size_t length;
+} request;
+
+static redisContext *redis;
+
+static void fail(const char *message) {
+    fprintf(stderr, "limits: %s\n", message);
+    exit(1);
+}
+
+static long long now_us(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+}
+
+static void sleep_until(long long moment_us) {
+    struct timespec moment = {.tv_sec = moment_us / 1000000, .tv_nsec = moment_us % 1000000 * 1000};
+    clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &moment, NULL);
+}
+
+static redisContext *dial(long long port) {
+    redisContext *context = redisConnect("127.0.0.1", (int)port);
+    if (!context || context->err)
+        fail("cannot connect");
+    return context;
+}
+
+static redisReply *checked(redisReply *reply) {
+    if (!reply)
+        fail(redis->errstr);
+    if (reply->type == REDIS_REPLY_ERROR)
+        fail(reply->str);
+    return reply;
+}
+
+/* Encodes the request whose words are stored in the list `key`. */
+static request load_request(const char *key) {
+    redisReply *list = checked(redisCommand(redis, "LRANGE %s 0 -1", key));
+    if (list->elements == 0 || list->elements > MAX_WORDS)
+        fail("no recorded request");
+    const char *words[MAX_WORDS];
+    size_t lengths[MAX_WORDS];
+    for (size_t i = 0; i < list->elements; i++) {
+        words[i] = list->element[i]->str;
+        lengths[i] = list->element[i]->len;
+    }
+    request loaded;
+    long long length = redisFormatCommandArgv(&loaded.bytes, (int)list->elements, words, lengths);
+    if (length < 0)
+        fail("out of memory");
+    loaded.length = (size_t)length;
+    freeReplyObject(list);
+    return loaded;
+}
+
+static void replay(request recorded) {
+    void *reply = NULL;
+    redisAppendFormattedCommand(redis, recorded.bytes, recorded.length);
+    redisGetReply(redis, &reply);
+    freeReplyObject(checked(reply));
+}
+
+static long long cycle(long long start_us, long long stop_us) {
+    request acquire = load_request("bench:acquire"), release = load_request("bench:release");
+    sleep_until(start_us);
+    long long cycles = 0;
+    for (; now_us() < stop_us; cycles++) {
+        replay(acquire);
+        replay(release);
+    }
+    redisFreeCommand(acquire.bytes);
+    redisFreeCommand(release.bytes);
+    return cycles;
+}
+
+static long long read_counter(void) {
+    redisReply *reply = checked(redisCommand(redis, "GET bench:sold"));
+    if (reply->type != REDIS_REPLY_STRING)
+        fail("no counter");
+    long long value = strtoll(reply->str, NULL, 10);
+    freeReplyObject(reply);
+    return value;
+}
+
+static long long sell(long long start_us, long long stop_us) {
+    sleep_until(start_us);
+    long long sales = 0;
+    for (; now_us() < stop_us; sales++) {
+        freeReplyObject(checked(redisCommand(redis, "SET bench:sold %lld", read_counter() + 1)));
+    }
+    return sales;
+}
+
+static long long mean_trip_us(long long count) {
+    long long start_us = now_us();
+    for (long long i = 0; i < count; i++)
+        read_counter();
+    return (now_us() - start_us) / count;
+}
+
+static long long obey(const char *command, long long first, long long second) {
+    if (strcmp(command, "cycle") == 0)
+        return cycle(first, second);
+    if (strcmp(command, "sell") == 0)
+        return sell(first, second);
+    if (strcmp(command, "trips") == 0)
+        return mean_trip_us(first);
+    if (strcmp(command, "connect") == 0) {
+        redis = dial(first);
+    } else if (strcmp(command, "close") == 0) {
+        redisFree(redis);
+    } else {
+        fail("unknown command");
+    }
+    return 0;
+}
+
+int main(int argc, char **argv) {
+    if (argc != 2)
+        fail("give the driver's port");
+    int driver = dial(strtoll(argv[1], NULL, 10))->fd;
+    FILE *lines = fdopen(driver, "r");
+    char command[16];
+    long long first, second;
+    while (lines && fscanf(lines, "%15s %lld %lld", command, &first, &second) == 3) {
+        dprintf(driver, "%lld\n", obey(command, first, second));
+    }
+    return 0;
+}

@@ -1,0 +1,93 @@
+-- Runs inside nginx: each way to make one sale. `plan` comes from workloads/nginx.lua.
+local plan = require "plan"
+local redis = require "nginx.redis"
+local semaphore = require "ngx.semaphore"
+
+local RETRY, LEASE_MS, POOL_SIZE, PATIENCE = 0.001, 30000, 100, 60
+
+local client = assert(require("redlatch").new("redis://127.0.0.1:" .. plan.port))
+local lock, permits = client:lock(plan.lock), client:semaphore(plan.permits)
+local stock = client:stock(plan.stock, plan.stock_options)
+local local_queue = assert(semaphore.new(1))
+local tally = ngx.shared.tally
+
+local id_prefix, serial = ("%07d"):format(ngx.worker.pid()), 0
+
+-- 16 bytes, never repeated.
+local function new_id()
+  serial = serial + 1
+  return ("%s%09d"):format(id_prefix, serial)
+end
+
+local function connect()
+  local connection = redis:new()
+  assert(connection:connect("127.0.0.1", plan.port))
+  return connection
+end
+
+local function keep_alive(connection)
+  assert(connection:set_keepalive(PATIENCE * 1000, POOL_SIZE))
+end
+
+local function run_script(...)
+  local connection = connect()
+  local reply = assert(connection:evalsha(...))
+  keep_alive(connection)
+  return reply
+end
+
+local ways = {}
+
+local function count_sale()
+  assert(client:call("SET", plan.counter, assert(client:call("GET", plan.counter)) + 1))
+end
+
+function ways.lock()
+  assert(lock:with(count_sale))
+end
+
+function ways.retry_loop()
+  local connection, token = connect(), new_id()
+  while assert(connection:set(plan.lock, token, "NX", "PX", LEASE_MS)) == ngx.null do
+    ngx.sleep(RETRY)
+  end
+  assert(connection:set(plan.counter, assert(connection:get(plan.counter)) + 1))
+  assert(assert(connection:evalsha(plan.unlock_sha, 1, plan.lock, token)) == 1)
+  keep_alive(connection)
+end
+
+function ways.worker_queue()
+  assert(local_queue:wait(PATIENCE))
+  ways.retry_loop()
+  local_queue:post(1)
+end
+
+function ways.semaphore()
+  assert(permits:try())
+end
+
+function ways.permit_script()
+  assert(run_script(plan.permit_sha, 2, plan.permits, "bench:request:" .. new_id()) == 1)
+end
+
+function ways.stock()
+  local id = new_id()
+  assert(stock:buy { order = id, buyer = id })
+end
+
+function ways.buy_script()
+  local id, words = new_id(), { unpack(plan.buy, 2) }
+  for _, position in ipairs(plan.id_positions) do
+    words[position - 1] = id
+  end
+  run_script(unpack(words))
+end
+
+local sell = ways[plan.way]
+
+return function()
+  tally:incr("started", 1, 0)
+  sell()
+  tally:incr("finished", 1, 0)
+  ngx.say "sold"
+end

@@ -1,0 +1,114 @@
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.epoll.EpollIoHandler;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.net.Socket;
+import java.time.Instant;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import org.redisson.Redisson;
+import org.redisson.api.RBucket;
+import org.redisson.api.RLock;
+import org.redisson.api.RedissonClient;
+import org.redisson.client.codec.StringCodec;
+import org.redisson.config.Config;
+import org.redisson.config.TransportMode;
+
+/**
+ * Benchmark clients for Redisson. The commands are described in ../../crew.lua. Each client has its own thread,
+ * Redisson instance and connections; they share one JVM so that all of them run warmed-up code.
+ */
+public final class Client {
+  private static final EventLoopGroup EVENT_LOOPS = new MultiThreadIoEventLoopGroup(1, EpollIoHandler.newFactory());
+  private static final ExecutorService LISTENERS = Executors.newFixedThreadPool(2);
+
+  private RedissonClient redisson;
+  private RLock lock;
+  private RBucket<String> counter;
+
+  private static long now() {
+    Instant now = Instant.now();
+    return now.getEpochSecond() * 1_000_000 + now.getNano() / 1000;
+  }
+
+  private void connect(long port) {
+    Config config = new Config();
+    config.setEventLoopGroup(EVENT_LOOPS).setExecutor(LISTENERS).setCodec(StringCodec.INSTANCE);
+    config.setTransportMode(TransportMode.EPOLL).setUseScriptCache(true).setCheckLockSyncedSlaves(false);
+    config.useSingleServer().setAddress("redis://127.0.0.1:" + port).setConnectionMinimumIdleSize(1);
+    redisson = Redisson.create(config);
+    lock = redisson.getLock("bench:lock");
+    counter = redisson.getBucket("bench:sold");
+  }
+
+  private long cycle(long start, long stop) throws InterruptedException {
+    TimeUnit.MICROSECONDS.sleep(start - now());
+    long cycles = 0;
+    for (; now() < stop; cycles++) {
+      lock.lock();
+      lock.unlock();
+    }
+    return cycles;
+  }
+
+  private String sell(long start, long stop) throws InterruptedException {
+    TimeUnit.MICROSECONDS.sleep(start - now());
+    long inTime = 0;
+    StringBuilder waits = new StringBuilder();
+    for (long asked = now(); asked < stop; ) {
+      lock.lock();
+      waits.append(' ').append(now() - asked);
+      counter.set(Long.toString(Long.parseLong(counter.get()) + 1));
+      lock.unlock();
+      asked = now();
+      inTime += asked < stop ? 1 : 0;
+    }
+    return inTime + waits.toString();
+  }
+
+  private Object obey(String command, long first, long second) throws InterruptedException {
+    Object reply = 0;
+    switch (command) {
+      case "connect" -> connect(first);
+      case "retry" -> {} // Waiters are woken by Redis and never poll.
+      case "cycle" -> reply = cycle(first, second);
+      case "sell" -> reply = sell(first, second);
+      case "take" -> {
+        lock.lock();
+        reply = now();
+      }
+      case "give" -> {
+        reply = now();
+        lock.unlock();
+      }
+      case "close" -> redisson.shutdown();
+      default -> throw new IllegalArgumentException("unknown command " + command);
+    }
+    return reply;
+  }
+
+  private void serve(int port) {
+    try (Socket driver = new Socket("127.0.0.1", port)) {
+      BufferedReader lines = new BufferedReader(new InputStreamReader(driver.getInputStream()));
+      for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+        String[] words = line.split(" ");
+        Object reply = obey(words[0], Long.parseLong(words[1]), Long.parseLong(words[2]));
+        driver.getOutputStream().write((reply + "\n").getBytes());
+      }
+      System.exit(0);
+    } catch (IOException | InterruptedException | RuntimeException failure) {
+      failure.printStackTrace();
+      System.exit(1);
+    }
+  }
+
+  /** Arguments: the driver's port and the number of clients. */
+  public static void main(String[] arguments) {
+    for (int i = 0; i < Integer.parseInt(arguments[1]); i++) {
+      new Thread(() -> new Client().serve(Integer.parseInt(arguments[0]))).start();
+    }
+  }
+}
