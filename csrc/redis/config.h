@@ -1,0 +1,46 @@
+/* Where a client connects and how, and the parser for URLs and addresses. No I/O. */
+#pragma once
+
+#include "base/clock.h"
+#include "net/lookup.h"
+#include "net/tls.h"
+
+#define RL_MAX_SEEDS 32
+#define RL_REDIS_PORT 6379
+#define RL_SENTINEL_PORT 26379
+
+typedef struct rl_credentials {
+    char username[256], password[4096];
+    size_t username_size, password_size;
+} rl_credentials;
+
+typedef enum rl_topology { RL_STANDALONE, RL_SENTINEL, RL_CLUSTER } rl_topology;
+
+typedef struct rl_config {
+    rl_topology topology;
+    rl_endpoint seeds[RL_MAX_SEEDS]; /* the server, the sentinels, or some cluster nodes */
+    size_t seed_count;
+    char master[256];
+    rl_credentials credentials, sentinel_credentials;
+    int db, replicas;
+    bool tls;
+    rl_tls_options tls_options;
+    rl_time io_timeout;
+} rl_config;
+
+/* Sets the one seed, the credentials, db and tls. Messages never quote the text, which may hold a password. */
+bool rl_config_parse_url(rl_config *config, rl_slice url, rl_error *error);
+/* "host", "host:port", "[v6]:port" or a bare IPv6 address. */
+bool rl_endpoint_parse(rl_endpoint *endpoint, rl_slice text, int default_port, rl_error *error);
+/* From a server's reply; false if it is no usable address. */
+bool rl_endpoint_set(rl_endpoint *endpoint, rl_slice host, int64_t port);
+bool rl_endpoint_equal(const rl_endpoint *a, const rl_endpoint *b);
+
+typedef struct rl_label {
+    char text[272];
+} rl_label;
+
+rl_label rl_endpoint_label(const rl_endpoint *endpoint);
+rl_label rl_config_label(const rl_config *config);
+/* True if the addresses alone show that both reach one server or cluster. */
+bool rl_config_same_server(const rl_config *a, const rl_config *b);

@@ -1,0 +1,76 @@
+/* One server, and the links to it. Each kind of traffic has a lane of its own, so that none queues behind another. */
+#pragma once
+
+#include "redis/config.h"
+#include "redis/link.h"
+
+typedef struct rl_router rl_router;
+typedef struct rl_node rl_node;
+
+typedef enum rl_lane_id {
+    RL_LANE_CALLS,
+    RL_LANE_REPLICATED, /* requests that WAIT may follow */
+    RL_LANE_UPKEEP,     /* renewals and discovery, on the background loop */
+    RL_LANE_MESSAGES,
+    RL_LANE_COUNT,
+} rl_lane_id;
+
+typedef struct rl_lane {
+    rl_node *node;
+    rl_lane_id id;
+    rl_link *ready;
+    rl_list links; /* the ready one, those connecting and those retired, oldest first */
+    rl_timer pause;
+    unsigned failures;
+    bool was_ready;
+    rl_error trouble; /* why the last connection failed, until one succeeds */
+} rl_lane;
+
+struct rl_node {
+    rl_router *router;
+    rl_list in_router;
+    rl_endpoint endpoint;
+    bool sentinel;
+    rl_lane lanes[RL_LANE_COUNT];
+
+    rl_addresses addresses;
+    size_t next_address;
+    rl_lookup *lookup;
+    bool lookup_due, spoke_tls;
+
+    /* Redis's clock less ours. A lower bound: the reading was older than its arrival. */
+    rl_time clock_offset, clock_read_at;
+    rl_time clock_asked_at;
+
+    /* For discovery. */
+    struct rl_request *inquiry;
+    int64_t epoch;
+    bool hopeless, serves;
+};
+
+rl_node *rl_node_new(rl_router *router, const rl_endpoint *endpoint, bool sentinel);
+void rl_node_free(rl_node *node);
+void rl_node_disconnect(rl_node *node, const rl_error *why);
+/* New work goes to new connections, to an address looked up afresh. */
+void rl_node_retire_links(rl_node *node);
+/* Puts the server's address before the message. */
+void rl_node_blame(const rl_node *node, rl_error *error);
+
+void rl_node_set_clock(rl_node *node, rl_time redis_time);
+/* Asks for the time on this link, unless the last reading is fresh. */
+void rl_node_refresh_clock(rl_node *node, rl_link *link);
+/* A moment by Redis's clock that is no later than `local`. */
+int64_t rl_node_clock_ms(const rl_node *node, rl_time local);
+
+/* The ready link; else NULL, and the router hears when there is one. */
+rl_link *rl_lane_link(rl_lane *lane);
+/* Tries one more connection beside a pending one, which may be lost in a network that has since healed. */
+void rl_lane_hurry(rl_lane *lane, rl_time patience);
+/* Takes a doubtful link out of use. It stays open for the replies that may yet come. */
+void rl_lane_retire(rl_link *link);
+/* Puts off the next connection. */
+void rl_lane_pause(rl_lane *lane);
+/* Why the lane has no link. */
+void rl_lane_explain(const rl_lane *lane, rl_error *error);
+/* For greeting.c. */
+void rl_lane_admit(rl_link *link);

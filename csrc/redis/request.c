@@ -1,0 +1,396 @@
+#include "redis/request.h"
+
+#include "redis/replicas.h"
+#include "redis/verdict.h"
+
+#include <stdlib.h>
+
+#define DEADLINE_PLACEHOLDER "0000000000000"
+#define FIRST_RETRY (5 * RL_MS)
+#define LONGEST_RETRY (200 * RL_MS)
+/* A copy sent later than this before the deadline would only turn a known outcome into an unknown one. */
+#define LAST_CALL (25 * RL_MS)
+#define PROMPT_REDIRECTIONS 5
+
+rl_request *rl_request_new(rl_router *router, rl_script *script) {
+    rl_request *request = calloc(1, sizeof *request);
+    if (!request)
+        return NULL;
+    request->router = router;
+    request->script = rl_script_ref(script);
+    request->foreign = script && script->foreign;
+    request->refs = 1;
+    request->slot = RL_ANY_SLOT;
+    request->deadline = rl_now() + router->config->io_timeout;
+    request->patience = router->config->io_timeout / 3;
+    return request;
+}
+
+static void unref(rl_request *request) {
+    if (--request->refs)
+        return;
+    rl_script_unref(request->script);
+    rl_buffer_free(&request->body);
+    rl_reply_free(request->reply);
+    free(request);
+}
+
+void rl_request_joined(rl_request *request, const rl_slice *parts, size_t count) {
+    if (!request)
+        return;
+    rl_resp_string(&request->body, parts, count);
+    request->words++;
+}
+
+void rl_request_key(rl_request *request, const rl_slice *parts, size_t count) {
+    rl_request_joined(request, parts, count);
+    if (request)
+        request->keys++;
+}
+
+void rl_request_word(rl_request *request, rl_slice word) {
+    rl_request_joined(request, &word, 1);
+}
+
+void rl_request_number(rl_request *request, int64_t number) {
+    rl_digits space;
+    rl_request_word(request, rl_decimal(&space, number));
+}
+
+void rl_request_deadline(rl_request *request) {
+    rl_request_word(request, rl_text(DEADLINE_PLACEHOLDER));
+    if (request && !request->body.failed)
+        request->deadline_at = request->body.size - strlen(DEADLINE_PLACEHOLDER "\r\n");
+}
+
+rl_request *rl_request_amend(const rl_request *original, char last) {
+    rl_request *request = rl_request_new(original->router, original->script);
+    if (!request)
+        return NULL;
+    rl_buffer_append(&request->body, rl_buffer_slice(&original->body));
+    if (!request->body.failed)
+        request->body.data[request->body.size - strlen("0\r\n")] = last;
+    request->words = original->words;
+    request->keys = original->keys;
+    request->slot = original->slot;
+    request->repeatable = original->repeatable;
+    request->needs_replicas = original->needs_replicas;
+    request->deadline = original->deadline;
+    request->deadline_ms = original->deadline_ms;
+    request->deadline_at = original->deadline_at;
+    request->unanswered = original->unanswered;
+    return request;
+}
+
+static void stop(rl_request *request) {
+    if (request->state != RL_REQUEST_NEW && request->state != RL_REQUEST_OVER)
+        rl_loop_end_job(rl_router_loop(request->router, request->lane));
+    request->state = RL_REQUEST_OVER;
+    request->link = NULL;
+    rl_timer_stop(&request->timer);
+    rl_list_remove(&request->queued);
+}
+
+static void complete(rl_task *task) {
+    rl_request *request = RL_CONTAINER(task, rl_request, completion);
+    request->done(request->owner, request);
+}
+
+void rl_request_finish(rl_request *request) {
+    stop(request);
+    request->error.code = RL_OK;
+    rl_task_post(&request->completion, complete);
+}
+
+void rl_request_fail(rl_request *request, const rl_error *error) {
+    rl_error reported = *error;
+    if (request->unanswered && !request->harmless && error->code != RL_UNREPLICATED) {
+        rl_fail(&reported, RL_UNKNOWN, "%s; it is unknown whether the request took effect", error->message);
+        reported.passing = error->passing;
+    }
+    rl_reply_free(request->reply);
+    request->reply = NULL;
+    rl_request_finish(request);
+    request->error = reported;
+}
+
+void rl_request_drop(rl_request **request) {
+    if (!*request)
+        return;
+    stop(*request);
+    rl_task_cancel(&(*request)->completion);
+    unref(*request);
+    *request = NULL;
+}
+
+static void on_timer(rl_timer *timer);
+static void on_answer(void *owner, rl_answer *answer);
+
+static void check_at(rl_request *request, rl_time when) {
+    rl_timer_set(&request->timer, rl_min(when, request->deadline), on_timer);
+}
+
+/* Every copy carries the first one's deadline, since the record of its outcome is kept only that long. */
+static void stamp(rl_request *request, rl_link *link) {
+    if (!request->deadline_at || request->deadline_ms)
+        return;
+    rl_node_refresh_clock(link->lane->node, link);
+    request->deadline_ms = rl_node_clock_ms(link->lane->node, request->deadline);
+    rl_digits space;
+    rl_slice digits = rl_decimal(&space, request->deadline_ms);
+    char *field = request->body.data + request->deadline_at;
+    memset(field, '0', strlen(DEADLINE_PLACEHOLDER));
+    memcpy(field + strlen(DEADLINE_PLACEHOLDER) - digits.size, digits.data, digits.size);
+}
+
+static void write_command(rl_request *request, rl_buffer *output) {
+    rl_resp_array(output, request->words + (request->script ? 3 : 0));
+    if (request->script) {
+        rl_digits space;
+        rl_slice head[] = {rl_text(request->send_source ? "EVAL" : "EVALSHA"),
+                           request->send_source ? request->script->source : rl_script_digest(request->script),
+                           rl_decimal(&space, (int64_t)request->keys)};
+        for (size_t at = 0; at < RL_COUNT(head); at++)
+            rl_resp_string(output, &head[at], 1);
+    }
+    rl_buffer_append(output, rl_buffer_slice(&request->body));
+}
+
+static bool send_copy(rl_request *request, rl_link *link) {
+    stamp(request, link);
+    rl_buffer *output;
+    if (request->asked) {
+        if (!(output = rl_link_expect(link, rl_link_ignore, NULL)))
+            return false;
+        RL_RESP_COMMAND(output, rl_text("ASKING"));
+    }
+    rl_time now = rl_now();
+    if (!(output = rl_link_expect(link, on_answer, request)))
+        return false;
+    write_command(request, output);
+    rl_list_remove(&request->queued);
+    request->state = RL_REQUEST_SENT;
+    request->link = link;
+    request->refs++;
+    request->unanswered++;
+    if (!request->first_sent_at)
+        request->first_sent_at = now;
+    check_at(request, now + request->patience);
+    return true;
+}
+
+void rl_request_resume(rl_request *request) {
+    rl_router *router = request->router;
+    rl_error error;
+    request->state = RL_REQUEST_WAITING;
+    request->link = NULL;
+    rl_list_push(&router->waiting, &request->queued);
+    if (request->not_before)
+        return;
+    rl_node *node = request->asked ? request->asked : request->pinned;
+    if (!node)
+        node = rl_router_route(router, request->slot);
+    request->awaited = node ? &node->lanes[request->lane] : NULL;
+    rl_link *link = node ? rl_lane_link(request->awaited) : NULL;
+    if (link && !send_copy(request, link)) {
+        rl_fail_memory(&error);
+        rl_request_fail(request, &error);
+    } else if (request->state == RL_REQUEST_WAITING && !rl_timer_armed(&request->timer)) {
+        check_at(request, rl_now() + request->patience);
+    }
+}
+
+void rl_request_submit(rl_request *request, void (*done)(void *, rl_request *), void *owner) {
+    rl_router *router = request->router;
+    rl_error error;
+    request->done = done;
+    request->owner = owner;
+    if (request->body.failed || !router->open) {
+        request->body.failed ? rl_fail_memory(&error) : rl_fail(&error, RL_CLOSED, "the client is closed");
+        rl_request_fail(request, &error);
+        return;
+    }
+    if (request->needs_replicas && router->config->replicas) {
+        request->lane = RL_LANE_REPLICATED;
+        request->patience = router->config->io_timeout / 2; /* WAIT keeps this lane silent for up to a quarter */
+    }
+    rl_loop_add_job(rl_router_loop(router, request->lane));
+    rl_request_resume(request);
+}
+
+/* Tries again after a pause that grows. `why` is reported if time runs out first. */
+static void retry_later(rl_request *request, const rl_error *why) {
+    rl_time pause = rl_backoff(FIRST_RETRY, request->retries++, rl_min(LONGEST_RETRY, request->patience));
+    rl_time when = rl_now() + pause;
+    request->error = *why;
+    if (when + LAST_CALL >= request->deadline) {
+        rl_request_fail(request, why);
+        return;
+    }
+    request->not_before = when;
+    request->asked = NULL;
+    check_at(request, when);
+    rl_request_resume(request);
+}
+
+void rl_request_recover(rl_request *request, const rl_link *link) {
+    rl_error error = link->failure;
+    if (error.code != RL_CLOSED)
+        rl_node_blame(link->lane->node, &error);
+    rl_reply_free(request->reply);
+    request->reply = NULL;
+    if (request->repeatable && request->router->open && (error.passing || error.code == RL_REDIS))
+        retry_later(request, &error);
+    else
+        rl_request_fail(request, &error);
+}
+
+rl_error rl_request_explain(const rl_request *request) {
+    rl_error error;
+    if (request->not_before) {
+        error = request->error;
+    } else if (request->state == RL_REQUEST_CONFIRMING) {
+        rl_fail(&error, RL_UNREPLICATED, "the replicas did not confirm in time");
+        rl_node_blame(request->awaited->node, &error);
+    } else if (request->state == RL_REQUEST_SENT || (request->awaited && request->awaited->ready)) {
+        rl_fail_passing(&error, RL_UNAVAILABLE, "no answer in time");
+        rl_node_blame(request->awaited->node, &error);
+    } else if (request->awaited) {
+        rl_lane_explain(request->awaited, &error);
+    } else {
+        rl_router_explain(request->router, &error);
+    }
+    return error;
+}
+
+static void check_link(rl_request *request, rl_time now) {
+    rl_link *link = request->link;
+    if (now - link->heard_at < request->patience) {
+        check_at(request, link->heard_at + request->patience);
+        return;
+    }
+    check_at(request, request->deadline);
+    rl_lane_retire(link);
+    if (request->repeatable && request->link == link) {
+        rl_reply_free(request->reply);
+        request->reply = NULL;
+        check_at(request, now + request->patience);
+        rl_request_resume(request);
+    }
+}
+
+static void on_timer(rl_timer *timer) {
+    rl_request *request = RL_CONTAINER(timer, rl_request, timer);
+    rl_time now = rl_now();
+    if (now >= request->deadline) {
+        rl_error error = rl_request_explain(request);
+        rl_request_fail(request, &error);
+    } else if (request->state != RL_REQUEST_WAITING) {
+        check_link(request, now);
+    } else if (request->not_before) {
+        request->not_before = 0;
+        rl_request_resume(request);
+    } else {
+        check_at(request, now + request->patience);
+        if (!request->pinned)
+            rl_router_doubt(request->router);
+        if (request->awaited)
+            rl_lane_hurry(request->awaited, request->patience);
+    }
+}
+
+static void redirect(rl_request *request, const rl_verdict *verdict, rl_error *error) {
+    rl_router *router = request->router;
+    rl_node *target = router->slots && !request->pinned ? rl_router_node(router, &verdict->target) : NULL;
+    if (!target) {
+        rl_fail(error, RL_CONFIG, "%s: this is a cluster node, so give it as cluster = { \"host:port\" }",
+                error->message);
+        rl_request_fail(request, error);
+        return;
+    }
+    request->slot = verdict->slot;
+    request->asked = verdict->ruling == RL_RULING_ASK ? target : NULL;
+    if (verdict->ruling == RL_RULING_MOVED) {
+        router->slots[verdict->slot] = target;
+        target->serves = true;
+        rl_router_doubt(router);
+    }
+    if (++request->redirections % PROMPT_REDIRECTIONS)
+        rl_request_resume(request);
+    else
+        retry_later(request, error);
+}
+
+static void on_refusal(rl_request *request, rl_link *link, rl_slice text) {
+    rl_node *node = link->lane->node;
+    rl_verdict verdict = rl_verdict_of(text, request->foreign, &node->endpoint);
+    rl_error error;
+    rl_fail_passing(&error, verdict.code, "%.*s", (int)rl_min((int64_t)text.size, sizeof error.message), text.data);
+    if (verdict.ruling == RL_RULING_LATE)
+        rl_fail_passing(&error, RL_UNAVAILABLE, "the request arrived after its deadline");
+    if (verdict.ruling == RL_RULING_AGAIN)
+        rl_fail_passing(&error, RL_UNAVAILABLE, "expired entries are still being swept; try again");
+    rl_node_blame(node, &error);
+
+    bool in_time = rl_now() + LAST_CALL < request->deadline;
+    if (verdict.ruling == RL_RULING_NO_SCRIPT && request->script && !request->send_source) {
+        request->send_source = true;
+        rl_request_resume(request);
+    } else if (verdict.ruling == RL_RULING_MOVED || verdict.ruling == RL_RULING_ASK) {
+        redirect(request, &verdict, &error);
+    } else if (verdict.ruling == RL_RULING_AGAIN && in_time) {
+        rl_request_resume(request);
+    } else if (verdict.ruling == RL_RULING_LATE && request->unanswered == 0) {
+        rl_node_set_clock(node, verdict.clock_ms * RL_MS);
+        request->deadline_ms = 0;
+        retry_later(request, &error);
+    } else if (verdict.ruling == RL_RULING_WRONG_NODE) {
+        retry_later(request, &error);
+        if (!link->retired)
+            rl_node_retire_links(node);
+    } else if (verdict.ruling == RL_RULING_PASSING && !request->impatient) {
+        if (rl_slice_starts(text, "CLUSTERDOWN"))
+            rl_router_doubt(request->router);
+        retry_later(request, &error);
+    } else {
+        error.passing = verdict.ruling != RL_RULING_FINAL && verdict.ruling != RL_RULING_NO_SCRIPT;
+        request->ran |= !error.passing;
+        rl_request_fail(request, &error);
+    }
+}
+
+static void on_reply(rl_request *request, rl_answer *answer) {
+    request->ran = true;
+    request->reply = answer->reply;
+    request->sent_at = answer->sent_at;
+    answer->reply = NULL;
+    if (request->lane == RL_LANE_REPLICATED && request->needs_replicas(request->reply)) {
+        request->state = RL_REQUEST_CONFIRMING;
+        request->link = answer->link;
+        request->awaited = answer->link->lane;
+        request->not_before = 0;
+        check_at(request, rl_now() + request->patience);
+        rl_replicas_confirm(answer->link, request);
+    } else {
+        rl_request_finish(request);
+    }
+}
+
+static void on_answer(void *owner, rl_answer *answer) {
+    rl_request *request = owner;
+    bool latest = request->state == RL_REQUEST_SENT && request->link == answer->link;
+    bool wanted = request->state == RL_REQUEST_SENT || request->state == RL_REQUEST_WAITING;
+    if (answer->reply)
+        answer->link->lane->node->router->answered_at = answer->link->heard_at;
+    /* An older copy's error settles nothing, and its late success stays counted: the owner has not seen it. */
+    if (!answer->reply && latest) {
+        rl_request_recover(request, answer->link);
+    } else if (rl_reply_is(answer->reply, REDIS_REPLY_ERROR) && latest) {
+        request->unanswered--;
+        on_refusal(request, answer->link, rl_reply_text(answer->reply));
+    } else if (answer->reply && answer->reply->type != REDIS_REPLY_ERROR && wanted) {
+        request->unanswered--;
+        on_reply(request, answer);
+    }
+    unref(request);
+}

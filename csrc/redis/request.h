@@ -1,0 +1,77 @@
+/* One exchange with Redis, carried through routing, redirections, passing errors and lost links until its deadline.
+ *
+ * A request may be on several links at once: a repeatable one is sent again when a link goes quiet, and the first reply
+ * wins. `unanswered` tells its owner whether some copy may still run, or has run unseen. */
+#pragma once
+
+#include "redis/router.h"
+#include "redis/script.h"
+
+typedef struct rl_request rl_request;
+
+struct rl_request {
+    /* Set between rl_request_new and rl_request_submit. */
+    rl_lane_id lane;
+    int slot;
+    rl_node *pinned; /* in place of the slot's node */
+    rl_time deadline;
+    rl_time patience; /* how long a link may be silent before another is tried */
+    bool repeatable;  /* a second copy changes nothing more than the first */
+    bool harmless;    /* the caller need not care whether it ran */
+    bool foreign;     /* runs the caller's code */
+    bool impatient;   /* report a passing error, not retry it */
+    /* True for a reply that replicas must confirm before it is reported. */
+    bool (*needs_replicas)(const redisReply *reply);
+
+    /* The outcome: a reply, or an error. */
+    redisReply *reply;
+    rl_error error;
+    rl_time sent_at;       /* of the copy that was answered */
+    rl_time first_sent_at; /* 0 if none was sent */
+    int64_t deadline_ms;   /* by Redis's clock, if it carries one */
+    unsigned unanswered;
+    bool ran; /* some reply came that was no plain "did not run" */
+
+    /* Private. */
+    rl_router *router;
+    rl_script *script;
+    rl_buffer body;
+    size_t words, keys, deadline_at;
+    void (*done)(void *owner, rl_request *request);
+    void *owner;
+    unsigned refs, retries, redirections;
+    enum { RL_REQUEST_NEW, RL_REQUEST_WAITING, RL_REQUEST_SENT, RL_REQUEST_CONFIRMING, RL_REQUEST_OVER } state;
+    rl_list queued;   /* in the router's waiting list, or a link's lists for WAIT */
+    rl_lane *awaited; /* the lane it last needed; NULL if it had no route */
+    rl_link *link;    /* carrying the latest copy */
+    rl_node *asked;   /* named by ASK */
+    rl_time not_before;
+    bool send_source;
+    rl_timer timer;
+    rl_task completion;
+};
+
+/* `script` is NULL for a plain command. Returns NULL without memory; the functions below accept that. */
+rl_request *rl_request_new(rl_router *router, rl_script *script);
+void rl_request_key(rl_request *request, const rl_slice *parts, size_t count);
+void rl_request_joined(rl_request *request, const rl_slice *parts, size_t count);
+void rl_request_word(rl_request *request, rl_slice word);
+void rl_request_number(rl_request *request, int64_t number);
+/* Adds the deadline, by Redis's clock, as an argument. It is filled in when the first copy is sent. */
+void rl_request_deadline(rl_request *request);
+/* A new request like a finished one, with its deadline and its doubt, whose last argument is the one letter `last`. */
+rl_request *rl_request_amend(const rl_request *original, char last);
+
+/* `done` runs once, as a task, unless the request is dropped first. */
+void rl_request_submit(rl_request *request, void (*done)(void *owner, rl_request *request), void *owner);
+/* Lets go of a request in any state and clears the pointer. Copies already sent may still run. */
+void rl_request_drop(rl_request **request);
+/* Why a request is not done yet. */
+rl_error rl_request_explain(const rl_request *request);
+
+/* For the router and replicas.c. */
+void rl_request_resume(rl_request *request);
+void rl_request_fail(rl_request *request, const rl_error *error);
+void rl_request_finish(rl_request *request);
+/* The link that carried it is gone or doubtful: sends it again if that is safe. */
+void rl_request_recover(rl_request *request, const rl_link *link);

@@ -1,0 +1,30 @@
+/* What an error reply means for the request that got it. No I/O. */
+#pragma once
+
+#include "redis/config.h"
+
+/* Redis's clock is trusted up to the year 2286, so that a deadline always has 13 digits. */
+#define RL_MAX_CLOCK_MS INT64_C(9999999999999)
+
+typedef enum rl_ruling {
+    RL_RULING_FINAL,      /* report it */
+    RL_RULING_PASSING,    /* it did not run; try again shortly */
+    RL_RULING_WRONG_NODE, /* it did not run, and the topology has changed */
+    RL_RULING_NO_SCRIPT,
+    RL_RULING_MOVED,
+    RL_RULING_ASK,
+    RL_RULING_LATE,  /* ours: the deadline had passed by Redis's clock */
+    RL_RULING_AGAIN, /* ours: one bounded batch is done, and more is left */
+} rl_ruling;
+
+typedef struct rl_verdict {
+    rl_ruling ruling;
+    rl_code code;       /* if it is reported */
+    int slot;           /* MOVED, ASK */
+    rl_endpoint target; /* MOVED, ASK */
+    int64_t clock_ms;   /* LATE */
+} rl_verdict;
+
+/* A `foreign` script is the caller's. It may have made changes before returning any error it likes, so only the
+ * server's own wording counts as "did not run". `origin` is the node that answered. */
+rl_verdict rl_verdict_of(rl_slice error, bool foreign, const rl_endpoint *origin);
