@@ -1,0 +1,44 @@
+local lock, record, queue, turn, counter = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local field, lease, place = ARGV[2], ARGV[5], ARGV[6]
+local late = require("lib.late")
+local entry = require("lib.queue_entry")
+local now_us = require("lib.now_us")
+
+local too_late = late(now_us / 1000)
+if too_late then
+  return too_late
+end
+
+-- One call tells the three apart: the record counts 4, the lock 2 and the turn 1.
+local found = redis.call("EXISTS", record, record, record, record, lock, lock, turn)
+if found >= 4 then
+  return { -1, 0, 0 }
+end
+
+local left = -1
+if found >= 2 then
+  if redis.call("HEXISTS", lock, field) == 1 then
+    local lengthen = require("lib.lengthen")
+    lengthen(lock, lease)
+    return counter and tonumber(redis.call("GET", counter)) or 0
+  end
+  left = redis.call("PTTL", lock)
+elseif found == 0 or place ~= "1" or now_us / 1000 >= tonumber(redis.call("GET", turn)) then
+  -- A caller that can queue does not take the pause between hand-offs: that is for those that cannot.
+  local token = counter and redis.call("INCR", counter) or 0
+  redis.call("HSET", lock, field, "1")
+  redis.call("PEXPIRE", lock, lease)
+  if place == "2" then
+    redis.call("ZREM", queue, entry())
+  end
+  return token
+end
+
+if place ~= "0" then
+  redis.call("ZADD", queue, "NX", now_us, entry())
+  redis.call("PEXPIRE", queue, "10000")
+  if place == "2" then
+    redis.call("PEXPIRE", turn, "10000")
+  end
+end
+return { left, 0, 0 }

@@ -1,0 +1,43 @@
+/* The wait-and-grant machine, shared by every primitive on one server: ask, park until something may have changed, ask
+ * again; end with a hold, or with nothing left in Redis. All its requests carry one id, so a later one finds what an
+ * unanswered one won. */
+#pragma once
+
+#include "sync/gate.h"
+#include "sync/hold.h"
+#include "sync/messages.h"
+
+struct rl_bid {
+    rl_op op; /* its timer is the end of the wait */
+    rl_demand demand;
+    rl_owner owner;
+    rl_lease *lease; /* NULL once it has gone to a hold, or been withdrawn */
+    rl_hold *own_write;
+    enum { RL_BID_PARKED, RL_BID_QUEUED, RL_BID_ASKING, RL_BID_WITHDRAWING } state;
+
+    rl_gate *gate; /* NULL if it will not wait */
+    rl_list in_gate;
+    bool seated, was_queued;
+    rl_listener personal;
+    rl_timer recheck;
+    rl_task step;
+
+    rl_request *request;
+    rl_time asked_at;
+    rl_time joined_at; /* no later than its first entry in Redis's queue; 0 if it has none */
+    bool touched;      /* Redis may have something under its id */
+    bool woken;        /* since it last asked */
+    bool confirming;   /* asking only because a grant had little time left */
+    bool has_notice;
+    rl_notice notice;
+    unsigned polls;
+    int64_t memo, token_floor;
+    rl_error outcome; /* while parked, the outage if there is one; while withdrawing, what to report */
+    rl_op *withdrawal;
+};
+
+rl_op *rl_bid_start(rl_handle *handle, const rl_demand *demand);
+
+/* For the gate. Both act later, as a task. */
+void rl_bid_wake(rl_bid *bid);
+void rl_bid_notice(rl_bid *bid, const rl_notice *notice);

@@ -1,0 +1,99 @@
+#include "sync/context.h"
+
+#include <stdlib.h>
+
+#define LAST_FLUSH RL_SECOND
+
+static rl_list contexts = {&contexts, &contexts};
+static bool initialised;
+
+/* The child owns nothing in Redis, and must release nothing there. */
+static void recover_from_fork(void) {
+    RL_EACH(in_all, &contexts) {
+        RL_EACH(at, &RL_CONTAINER(in_all, rl_context, link)->clients) {
+            rl_client *client = RL_CONTAINER(at, rl_client, in_context);
+            rl_client_reset(client, "it belongs to the parent process");
+            client->stats = (rl_stats){.holds = client->stats.holds};
+        }
+    }
+    rl_settle();
+}
+
+static bool any_closing(rl_context *context) {
+    RL_EACH(at, &context->clients)
+        if (RL_CONTAINER(at, rl_client, in_context)->state == RL_CLIENT_CLOSING)
+            return true;
+    return false;
+}
+
+static void close_clients(rl_context *context) {
+    rl_time deadline = rl_now() + LAST_FLUSH;
+    rl_loop_attend(context->loop);
+    RL_EACH(at, &context->clients) {
+        rl_client *client = RL_CONTAINER(at, rl_client, in_context);
+        rl_client_begin_close(client, rl_min(client->settings.config.io_timeout, LAST_FLUSH));
+    }
+    rl_settle();
+    while (any_closing(context) && rl_loop_is_open(context->loop) && rl_now() < deadline)
+        rl_loop_wait(context->loop, rl_now() + 5 * RL_MS);
+    rl_loop_unattend(context->loop);
+    RL_EACH(at, &context->clients)
+        rl_client_finish_close(RL_CONTAINER(at, rl_client, in_context));
+    rl_settle();
+}
+
+static void close_at_exit(void) {
+    if (rl_entered()) /* exit was called by a signal handler */
+        return;
+    rl_enter();
+    /* Each is moved back first, since another thread may close its own while this one sleeps. */
+    rl_list open;
+    rl_list_take(&open, &contexts);
+    for (rl_list *at; (at = rl_list_pop(&open));) {
+        rl_list_push(&contexts, at);
+        close_clients(RL_CONTAINER(at, rl_context, link));
+    }
+    rl_leave();
+}
+
+static void initialise(void) {
+    initialised = rl_runtime_init(recover_from_fork) && atexit(close_at_exit) == 0;
+}
+
+bool rl_context_open(rl_context *context, rl_loop *loop) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, initialise);
+    if (!initialised)
+        return false;
+    rl_thread_add_user();
+    rl_enter();
+    context->loop = loop;
+    rl_list_init(&context->clients);
+    rl_list_push(&contexts, &context->link);
+    rl_leave();
+    return true;
+}
+
+void rl_context_close(rl_context *context) {
+    rl_enter();
+    close_clients(context);
+    for (rl_list *at; (at = rl_list_pop(&context->clients));)
+        RL_CONTAINER(at, rl_client, in_context)->context = NULL;
+    rl_list_remove(&context->link);
+    bool shared = context->loop->exported;
+    RL_EACH(at, &contexts)
+        shared |= RL_CONTAINER(at, rl_context, link)->loop == context->loop;
+    if (!shared)
+        rl_loop_close(context->loop);
+    rl_leave();
+    rl_thread_remove_user();
+}
+
+static void register_again(void) {
+    (void)atexit(close_at_exit);
+}
+
+void rl_contexts_close_before_tls(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_again);
+}

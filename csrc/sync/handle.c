@@ -1,0 +1,117 @@
+#include "sync/handle.h"
+
+#include <stdlib.h>
+
+static const rl_key first_keys[] = {{.form = RL_KEY_NAME}, {RL_KEY_OWN_ID, "request", NULL}, {0}};
+static const rl_key token_key[] = {{RL_KEY_TAGGED, "redisson_lock_token:", NULL}, {0}};
+
+rl_handle *rl_handle_new(rl_client *client, const rl_kind *kind, rl_slice name, const rl_traits *traits, size_t count) {
+    rl_handle *handle = calloc(1, sizeof *handle + 2 * count * sizeof(rl_handle *));
+    if (!handle || !(handle->object = rl_object_get(client, name))) {
+        free(handle);
+        return NULL;
+    }
+    handle->refs = 1;
+    handle->kind = kind;
+    handle->count = count;
+    handle->traits = *traits;
+    if (count == 0)
+        handle->traits.terms = rl_terms_over(traits->terms, &client->settings.terms);
+    return handle;
+}
+
+rl_handle *rl_handle_ref(rl_handle *handle) {
+    handle->refs++;
+    return handle;
+}
+
+void rl_handle_unref(rl_handle *handle) {
+    if (!handle || --handle->refs)
+        return;
+    for (size_t at = 0; at < handle->count; at++)
+        rl_handle_unref(handle->members[at]);
+    rl_object_unref(handle->object);
+    free(handle);
+}
+
+rl_owner rl_handle_owner(const rl_handle *handle, const rl_terms *terms, const rl_owner *caller) {
+    if (terms->owner.kind)
+        return terms->owner;
+    return handle->traits.terms.owner.kind ? handle->traits.terms.owner : *caller;
+}
+
+static bool any_tagged(const rl_key *keys) {
+    for (; keys && keys->form != RL_KEY_END; keys++)
+        if (keys->form == RL_KEY_TAGGED || keys->form == RL_KEY_TAGGED_ID)
+            return true;
+    return false;
+}
+
+static bool needs_tagged_keys(const rl_handle *handle) {
+    return handle->traits.fenced || any_tagged(handle->kind->keys) || any_tagged(handle->kind->lease_keys);
+}
+
+bool rl_handle_admit(const rl_handle *handle, rl_op *op) {
+    if (!handle->object->scattered || !rl_router_sharded(&op->client->router) || !needs_tagged_keys(handle))
+        return rl_op_admit(op);
+    rl_fail(&op->error, RL_CONFIG,
+            "the name has braces that form no hash tag, so on a cluster Redisson's keys for this %s fall in different "
+            "slots: use a {tag} or no braces",
+            handle->traits.fenced ? "fenced lock" : handle->kind->name);
+    rl_op_finish(op);
+    return false;
+}
+
+static void append(rl_id *id, rl_slice part) {
+    memcpy(id->bytes + id->size, part.data, part.size);
+    id->size += (unsigned char)part.size;
+}
+
+rl_id rl_handle_next_id(const rl_handle *handle) {
+    rl_client *client = rl_handle_client(handle);
+    uint64_t serial = ++client->serial;
+    rl_id id = {0};
+    rl_digits space;
+    if (handle->kind->permit_ids) {
+        append(&id, (rl_slice){(const char *)client->random, 9});
+        while (id.size < RL_PERMIT_ID_SIZE) {
+            id.bytes[id.size] = (char)(serial >> 8 * (RL_PERMIT_ID_SIZE - 1 - id.size));
+            id.size++;
+        }
+        return id;
+    }
+    append(&id, (rl_slice){client->uuid, RL_UUID_SIZE});
+    append(&id, rl_text(":"));
+    append(&id, rl_decimal(&space, (int64_t)serial));
+    if (handle->kind->id_suffix)
+        append(&id, rl_text(handle->kind->id_suffix));
+    return id;
+}
+
+rl_request *rl_handle_request(const rl_handle *handle, rl_script *script, const rl_id *id, int64_t block_until_ms) {
+    const rl_object *object = handle->object;
+    rl_request *request = rl_request_new(&object->client->router, script);
+    if (!request)
+        return NULL;
+    request->slot = object->slot;
+    request->repeatable = true;
+    rl_keys_add(request, first_keys, object, rl_id_slice(id));
+    rl_keys_add(request, handle->kind->keys, object, rl_id_slice(id));
+    if (handle->traits.fenced)
+        rl_keys_add(request, token_key, object, rl_id_slice(id));
+    if (block_until_ms == RL_WITH_DEADLINE)
+        rl_request_deadline(request);
+    else
+        rl_request_number(request, block_until_ms);
+    rl_request_word(request, rl_id_slice(id));
+    rl_key_parts channel = {0};
+    if (handle->kind->channel.form != RL_KEY_END)
+        rl_key_spell(&channel, &handle->kind->channel, object, rl_id_slice(id));
+    rl_request_joined(request, channel.parts, channel.count);
+    rl_request_word(request, rl_text(rl_router_sharded(request->router) ? "1" : "0"));
+    return request;
+}
+
+bool rl_fail_reply(rl_error *error, const rl_client *client) {
+    return rl_fail(error, RL_REDIS, "redis %s: unexpected reply", rl_config_label(&client->settings.config).text);
+}

@@ -1,0 +1,9 @@
+/* Taking a lease out of Redis, whatever became of it: a hold, a place in a queue, or a request never answered.
+ * The request goes on by itself, through outages, until what it would remove has lapsed anyway. */
+#pragma once
+
+#include "sync/lease.h"
+
+void rl_leave_send(rl_lease *lease);
+/* The same, with an operation that watches it for up to io_timeout. That fails as `lost` if no hold was there. */
+rl_op *rl_leave_start(rl_lease *lease);

@@ -1,0 +1,49 @@
+/* A name within a client, shared by all handles on it, and the keys and channels that follow from the name. */
+#pragma once
+
+#include "sync/client.h"
+
+#define RL_MAX_NAME 4096
+
+typedef struct rl_object {
+    rl_map_entry entry; /* its key is the full name, prefix included */
+    unsigned refs;
+    int slot;
+    rl_client *client;
+    rl_list holds; /* of locks: not yet released, oldest first */
+    rl_list gates;
+    bool braced;    /* has a "{", so Redisson adds no tag */
+    bool scattered; /* Redisson's other keys hash to other slots */
+    char name[];
+} rl_object;
+
+rl_object *rl_object_get(rl_client *client, rl_slice name);
+rl_object *rl_object_find(rl_client *client, rl_slice full_name);
+void rl_object_unref(rl_object *object);
+
+/* With N for the name and T for Redisson's tagged form of it. docs/keys.md is the reference. */
+typedef enum rl_key_form {
+    RL_KEY_END,
+    RL_KEY_NAME,      /* N */
+    RL_KEY_OWN,       /* a key of ours, in N's slot, called `before` */
+    RL_KEY_OWN_ID,    /* the same, then :id */
+    RL_KEY_TAGGED,    /* before T after */
+    RL_KEY_TAGGED_ID, /* before T :id after */
+    RL_KEY_BRACED,    /* before {N} */
+} rl_key_form;
+
+typedef struct rl_key {
+    rl_key_form form;
+    const char *before, *after;
+} rl_key;
+
+typedef struct rl_key_parts {
+    rl_slice parts[8];
+    size_t count;
+    rl_digits tag;
+} rl_key_parts;
+
+void rl_key_spell(rl_key_parts *spelling, const rl_key *key, const rl_object *object, rl_slice id);
+/* Adds a list of keys that ends with RL_KEY_END. */
+void rl_keys_add(rl_request *request, const rl_key *keys, const rl_object *object, rl_slice id);
+void rl_key_listen(rl_listener *listener, const rl_key *channel, rl_object *object, rl_slice id, rl_listener_fn heard);
