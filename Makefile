@@ -26,7 +26,8 @@ HIREDIS_CFLAGS = $(addprefix -I,$(HIREDIS_INCDIR))
 MODULE_CFLAGS  = -std=c11 -D_GNU_SOURCE -I$(CSRC) -I$(OUT) -isystem $(LUA_INCDIR) $(HIREDIS_CFLAGS) $(OPENSSL_CFLAGS)
 
 # A hidden static copy cannot be captured by another hiredis in the process, such as nchan's in nginx.
-HIREDIS_ARCHIVE = $(wildcard $(if $(HIREDIS_LIBDIR),$(HIREDIS_LIBDIR)/libhiredis.a,$(shell $(CC) -print-file-name=libhiredis.a)))
+HIREDIS_HERE    = $(foreach dir,$(HIREDIS_LIBDIR),$(wildcard $(dir)/libhiredis.*))
+HIREDIS_ARCHIVE = $(filter %.a,$(or $(HIREDIS_HERE),$(wildcard $(shell $(CC) -print-file-name=libhiredis.a))))
 HIREDIS_SHARED  = $(foreach dir,$(HIREDIS_LIBDIR),-L$(dir) -Xlinker -rpath=$(dir)) -lhiredis
 HIREDIS_LIBS   ?= $(or $(HIREDIS_ARCHIVE),$(HIREDIS_SHARED))
 

@@ -1,0 +1,195 @@
+#include "binding/arguments.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define HOUR 3600
+#define YEAR (365 * 24 * HOUR)
+
+/* The level of the function that called redlatch, past our own wrappers. */
+static int caller_level(lua_State *L) {
+    lua_Debug frame;
+    int level = 1;
+    lua_rawgeti(L, LUA_REGISTRYINDEX, rl_state_of(L)->wrapper_source);
+    const char *wrappers = lua_isstring(L, -1) ? lua_tostring(L, -1) : "";
+    while (lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame) && strcmp(frame.source, wrappers) == 0)
+        level++;
+    return level;
+}
+
+void rl_raise(lua_State *L, const char *format, ...) {
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    luaL_where(L, caller_level(L));
+    lua_pushvalue(L, lua_upvalueindex(2));
+    lua_pushstring(L, ": ");
+    lua_pushstring(L, message);
+    lua_concat(L, 4);
+    lua_error(L);
+    __builtin_unreachable();
+}
+
+int rl_push_error(lua_State *L, const rl_error *error) {
+    lua_pushnil(L);
+    lua_pushstring(L, error->message);
+    lua_pushstring(L, rl_code_name(error->code));
+    return 3;
+}
+
+static _Noreturn void wrong_type(lua_State *L, int index, const char *name, const char *expected) {
+    rl_raise(L, "%s must be %s, got %s", name, expected, lua_isnone(L, index) ? "nil" : luaL_typename(L, index));
+}
+
+static const struct {
+    double least, most;
+    bool endless;
+} durations[] = {
+    [RL_DURATION_WAIT] = {0, YEAR, true},
+    [RL_DURATION_LEASE] = {0.05, HOUR, false},
+    [RL_DURATION_MAX_HOLD] = {0.05, YEAR, true},
+    [RL_DURATION_IO_TIMEOUT] = {0.01, HOUR, false},
+    [RL_DURATION_RESERVATION] = {0.001, YEAR, false},
+    [RL_DURATION_SLEEP] = {0, YEAR, false},
+};
+
+rl_time rl_check_duration(lua_State *L, int index, const char *name, rl_duration sort) {
+    if (lua_type(L, index) != LUA_TNUMBER)
+        wrong_type(L, index, name, "a number of seconds");
+    double seconds = lua_tonumber(L, index), least = durations[sort].least, most = durations[sort].most;
+    if (isnan(seconds))
+        rl_raise(L, "%s must be a number of seconds, got NaN", name);
+    if (seconds == INFINITY && durations[sort].endless)
+        return RL_NEVER;
+    if (seconds < least || seconds > most)
+        rl_raise(L, "%s must be from %g to %.0f seconds%s, got %.14g%s", name, least, most,
+                 durations[sort].endless ? " or math.huge" : "", seconds,
+                 seconds > most ? " (the unit is seconds, not milliseconds)" : "");
+    return llround(seconds * (double)RL_SECOND);
+}
+
+int64_t rl_check_integer(lua_State *L, int index, const char *name, int64_t least, int64_t most) {
+    int64_t number;
+    if (lua_type(L, index) != LUA_TNUMBER)
+        wrong_type(L, index, name, "a whole number");
+    if (isnan(lua_tonumber(L, index)))
+        rl_raise(L, "%s must be a whole number, got NaN", name);
+    if (!rl_to_integer(L, index, &number) || number < least || number > most)
+        rl_raise(L, "%s must be a whole number from %lld to %lld, got %.14g", name, (long long)least, (long long)most,
+                 lua_tonumber(L, index));
+    return number;
+}
+
+rl_slice rl_check_string(lua_State *L, int index, const char *name, size_t least, size_t most) {
+    if (lua_type(L, index) != LUA_TSTRING)
+        wrong_type(L, index, name, "a string");
+    rl_slice text = rl_to_slice(L, index);
+    if (text.size < least || text.size > most)
+        rl_raise(L, "%s must be %zu to %zu bytes long, got %zu", name, least, most, text.size);
+    return text;
+}
+
+void rl_check_last(lua_State *L, int index) {
+    for (int extra = index + 1; extra <= lua_gettop(L); extra++)
+        if (!lua_isnil(L, extra))
+            rl_raise(L, "unexpected extra argument, a %s", luaL_typename(L, extra));
+}
+
+static bool is_among(rl_slice word, const char *list) {
+    for (rl_slice rest = rl_text(list); rest.size;)
+        if (rl_slice_equal(rl_slice_cut(&rest, ' '), word))
+            return true;
+    return false;
+}
+
+static const char *advice_for(rl_slice key) {
+    if (is_among(key, "timeout blocking_timeout wait_time waitTime connect_timeout read_timeout send_timeout"))
+        return "use wait for how long to wait for a grant, and the client's io_timeout for how long Redis may take; ";
+    if (is_among(key, "ttl exptime expire expiry expires lease_time leaseTime px ex"))
+        return "use lease, in seconds; ";
+    if (is_among(key, "host port"))
+        return "use url = \"redis://host:port\"; ";
+    return "";
+}
+
+bool rl_check_options(lua_State *L, int index, const char *name, const char *known, const char *also) {
+    if (lua_isnoneornil(L, index))
+        return false;
+    if (!lua_istable(L, index))
+        wrong_type(L, index, name, "a table");
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+        if (lua_type(L, -2) != LUA_TSTRING) {
+            if (is_among(rl_text("..."), known) && lua_type(L, -2) == LUA_TNUMBER)
+                continue;
+            rl_raise(L, "%s takes only named fields, got a %s key", name, luaL_typename(L, -2));
+        }
+        rl_slice key = rl_to_slice(L, -2);
+        if (!is_among(key, known) && !is_among(key, also))
+            rl_raise(L, "unknown option '%.60s' in %s: %sknown here: %s", key.data, name, advice_for(key),
+                     *known || *also ? lua_pushfstring(L, "%s%s%s", known, *known && *also ? " " : "", also) : "none");
+    }
+    return true;
+}
+
+bool rl_push_option(lua_State *L, int table, const char *name) {
+    lua_pushstring(L, name);
+    lua_rawget(L, table);
+    if (!lua_isnil(L, -1))
+        return true;
+    lua_pop(L, 1);
+    return false;
+}
+
+void rl_option_duration(lua_State *L, int table, const char *name, rl_duration sort, rl_time *target) {
+    if (!rl_push_option(L, table, name))
+        return;
+    *target = rl_check_duration(L, -1, name, sort);
+    lua_pop(L, 1);
+}
+
+void rl_option_integer(lua_State *L, int table, const char *name, int64_t least, int64_t most, int64_t *target) {
+    if (!rl_push_option(L, table, name))
+        return;
+    *target = rl_check_integer(L, -1, name, least, most);
+    lua_pop(L, 1);
+}
+
+void rl_option_boolean(lua_State *L, int table, const char *name, bool *target) {
+    if (!rl_push_option(L, table, name))
+        return;
+    if (!lua_isboolean(L, -1))
+        wrong_type(L, -1, name, "true or false");
+    *target = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+}
+
+void rl_option_bytes(lua_State *L, int table, const char *name, char *target, size_t capacity, size_t *size) {
+    if (!rl_push_option(L, table, name))
+        return;
+    rl_slice bytes = rl_check_string(L, -1, name, 0, capacity);
+    memcpy(target, bytes.data, bytes.size);
+    *size = bytes.size;
+    lua_pop(L, 1);
+}
+
+void rl_option_text(lua_State *L, int table, const char *name, char *target, size_t capacity) {
+    if (!rl_push_option(L, table, name))
+        return;
+    if (!rl_slice_copy(rl_check_string(L, -1, name, 1, capacity - 1), target, capacity))
+        rl_raise(L, "%s must not hold a NUL byte", name);
+    lua_pop(L, 1);
+}
+
+size_t rl_check_list(lua_State *L, int index, const char *name) {
+    if (!lua_istable(L, index))
+        wrong_type(L, index, name, "a list");
+    size_t length = rl_rawlen(L, index), entries = 0;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+        entries++;
+    if (entries != length)
+        rl_raise(L, "%s must be a list with no holes or named fields", name);
+    return length;
+}

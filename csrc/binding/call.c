@@ -1,0 +1,342 @@
+#include "binding/call.h"
+
+#include "binding/nginx.h"
+#include "binding/owner.h"
+#include "sync/release.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#define CANCEL_FLUSH (250 * RL_MS)
+
+#if LUA_VERSION_NUM >= 503
+bool rl_can_yield(lua_State *L) {
+    return lua_isyieldable(L);
+}
+#else
+static int (*is_yieldable)(lua_State *);
+
+static void find_is_yieldable(void) {
+    *(void **)&is_yieldable = dlsym(RTLD_DEFAULT, "lua_isyieldable");
+}
+
+/* One build serves both LuaJIT, which can tell, and Lua 5.1, which cannot. */
+bool rl_can_yield(lua_State *L) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_is_yieldable);
+    return !is_yieldable || is_yieldable(L);
+}
+#endif
+
+void rl_push_pending_mark(lua_State *L) {
+    lua_pushvalue(L, lua_upvalueindex(1));
+}
+
+rl_call rl_call_open(lua_State *L) {
+    rl_call call = {.L = L, .state = rl_state_of(L), .mode = RL_BLOCKS, .host = "blocking"};
+    if (lua_type(L, 1) == LUA_TSTRING) {
+        rl_nginx_locate(&call, lua_tostring(L, 1));
+    } else if (lua_toboolean(L, 1)) {
+        call.mode = RL_YIELDS;
+        call.host = "cqueues";
+    }
+    if (call.mode == RL_YIELDS && !rl_can_yield(L))
+        call.mode = RL_CANNOT_WAIT;
+    lua_remove(L, 1);
+    if (!call.in_request) {
+        lua_pushthread(L);
+        call.scope = rl_thread_scope(L, lua_gettop(L));
+        lua_pop(L, 1);
+    }
+    return call;
+}
+
+bool rl_call_refused(rl_call *call, rl_client *client) {
+    if (call->mode != RL_CANNOT_WAIT)
+        return false;
+    rl_error error;
+    if (call->in_request && !call->phase)
+        rl_fail(&error, RL_CANNOT_YIELD, "this call waits for Redis, and nginx cannot yield in the %s phase",
+                call->phase_name);
+    else
+        rl_fail(&error, RL_CANNOT_YIELD,
+                "this call waits for Redis, and cannot yield across a C call such as require or a gsub callback");
+    rl_enter();
+    rl_stats_count_failure(&client->stats, error.code);
+    rl_leave();
+    return rl_push_error(call->L, &error);
+}
+
+/* Makes sure of a free ticket before anything is started. */
+static void reserve_ticket(lua_State *L, rl_state *state) {
+    if (state->first_free)
+        return;
+    int count = 2 * state->ticket_count + 16;
+    rl_ticket *tickets = realloc(state->tickets, (size_t)(count + 1) * sizeof *tickets);
+    if (!tickets)
+        rl_raise(L, "out of memory");
+    for (int at = state->ticket_count + 1; at <= count; at++)
+        tickets[at] = (rl_ticket){.next_free = at < count ? at + 1 : 0};
+    state->first_free = state->ticket_count + 1;
+    state->tickets = tickets;
+    state->ticket_count = count;
+}
+
+void rl_call_begin(rl_call *call, int (*push)(lua_State *, rl_operation *)) {
+    rl_loop *loop = call->state->context.loop;
+    call->operation = rl_box_new(call->L, RL_TYPE_OPERATION, sizeof(rl_operation));
+    call->operation->push = push;
+    if (call->mode == RL_YIELDS)
+        reserve_ticket(call->L, call->state);
+    rl_enter();
+    if (call->mode == RL_BLOCKS)
+        rl_loop_attend(loop);
+    else if (call->mode == RL_YIELDS && call->in_request)
+        rl_nginx_attach(call->state);
+    if (rl_loop_is_open(loop))
+        rl_loop_catch_up(loop);
+}
+
+/* `state` is NULL if it has gone first. */
+static void empty(rl_state *state, rl_operation *operation) {
+    int ticket = operation->op ? operation->op->ticket : 0;
+    if (ticket && state) {
+        state->tickets[ticket].next_free = state->first_free;
+        state->first_free = ticket;
+    }
+    rl_op_free(&operation->op);
+    rl_release_unclaimed(&operation->grant);
+    rl_hold_unref(operation->subject);
+    rl_handle_unref(operation->handle);
+    rl_buffer_free(&operation->note);
+    *operation = (rl_operation){0};
+}
+
+static void discard(rl_state *state, rl_operation *operation) {
+    rl_enter();
+    empty(state, operation);
+    rl_leave();
+}
+
+/* After this, no other thread changes what is about to be read. */
+static bool collect(rl_operation *operation) {
+    rl_op *op = operation->op;
+    if (op->done)
+        rl_list_remove(&op->in_wait);
+    if (!rl_op_collect(op))
+        return false;
+    operation->grant = op->hold;
+    op->hold = NULL;
+    op->notify = NULL;
+    rl_task_cancel(&op->notification);
+    if (operation->settle)
+        operation->settle(operation);
+    if (op->error.code)
+        rl_stats_count_failure(&op->client->stats, op->error.code);
+    return true;
+}
+
+static int deliver(lua_State *L, rl_state *state, rl_operation *operation) {
+    const rl_error *error = &operation->op->error;
+    int results = error->code ? rl_push_error(L, error) : operation->push(L, operation);
+    discard(state, operation);
+    return results;
+}
+
+bool rl_run_hooks(lua_State *L) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, rl_state_of(L)->empty_chunk);
+    return lua_pcall(L, 0, 0, 0) == 0;
+}
+
+/* The interrupt may end the program, so the cancel gets a moment to reach Redis. */
+static void cancel_for_interrupt(rl_call *call) {
+    rl_loop *loop = call->state->context.loop;
+    rl_time deadline = rl_now() + CANCEL_FLUSH;
+    empty(call->state, call->operation);
+    rl_settle();
+    while (loop->jobs && rl_loop_is_open(loop) && rl_now() < deadline)
+        rl_loop_wait(loop, rl_now() + 5 * RL_MS);
+    rl_loop_unattend(loop);
+    rl_leave();
+    lua_error(call->L);
+}
+
+static void wake_blocked(void *observer, rl_op *op) {
+    (void)op;
+    rl_loop_wake(observer);
+}
+
+static void block(rl_call *call) {
+    rl_loop *loop = call->state->context.loop;
+    rl_op_observe(call->operation->op, wake_blocked, loop);
+    while (!collect(call->operation)) {
+        rl_settle();
+        if (call->operation->op->done || rl_loop_wait(loop, RL_NEVER))
+            continue;
+        rl_leave();
+        bool survived = rl_run_hooks(call->L);
+        rl_enter();
+        if (!survived)
+            cancel_for_interrupt(call);
+    }
+}
+
+static void wake_yielded(void *observer, rl_op *op) {
+    rl_state *state = observer;
+    if (!op->done) /* it was collected, and has begun again */
+        return;
+    rl_list_push(&state->finished, &op->in_wait);
+    rl_loop_wake(state->context.loop->exported ? state->context.loop : &state->signal);
+}
+
+/* The operation's userdata is on top of the stack. */
+static int suspend(lua_State *L, int ticket) {
+    rl_push_pending_mark(L);
+    lua_insert(L, -2);
+    lua_pushinteger(L, ticket);
+    return 3;
+}
+
+static void take_ticket(rl_call *call, rl_op *op) {
+    rl_state *state = call->state;
+    op->ticket = state->first_free;
+    state->first_free = state->tickets[op->ticket].next_free;
+    rl_op_observe(op, wake_yielded, state);
+    if (call->in_request && call->scope)
+        rl_list_push(&call->scope->ops, &op->in_scope);
+}
+
+int rl_call_end(rl_call *call, rl_op *op) {
+    rl_operation *operation = call->operation;
+    rl_state *state = call->state;
+    bool done = true;
+    operation->op = op;
+    if (op && call->mode == RL_BLOCKS) {
+        block(call);
+    } else if (op) {
+        rl_settle();
+        done = collect(operation);
+    }
+    if (call->mode == RL_BLOCKS)
+        rl_loop_unattend(state->context.loop);
+    if (!done && call->mode == RL_YIELDS)
+        take_ticket(call, op);
+    bool polls = call->in_request && !state->context.loop->exported;
+    rl_leave();
+
+    if (!op) {
+        rl_error error;
+        rl_fail_memory(&error);
+        return rl_push_error(call->L, &error);
+    }
+    if (done)
+        return deliver(call->L, state, operation);
+    if (call->mode == RL_YIELDS)
+        return suspend(call->L, polls ? 0 : op->ticket);
+    discard(state, operation);
+    return rl_push_true(call->L, NULL);
+}
+
+int rl_push_true(lua_State *L, rl_operation *operation) {
+    (void)operation;
+    lua_pushboolean(L, true);
+    return 1;
+}
+
+int rl_push_unexpected(lua_State *L, const rl_op *op) {
+    rl_error error;
+    rl_fail_reply(&error, op->client);
+    return rl_push_error(L, &error);
+}
+
+int rl_push_number(lua_State *L, rl_operation *operation) {
+    if (!rl_reply_is(operation->op->reply, REDIS_REPLY_INTEGER))
+        return rl_push_unexpected(L, operation->op);
+    rl_push_integer(L, operation->op->reply->integer);
+    return 1;
+}
+
+int rl_push_flag(lua_State *L, rl_operation *operation) {
+    if (!rl_reply_is(operation->op->reply, REDIS_REPLY_INTEGER))
+        return rl_push_unexpected(L, operation->op);
+    lua_pushboolean(L, operation->op->reply->integer > 0);
+    return 1;
+}
+
+static rl_operation *check_operation(lua_State *L) {
+    rl_self(L, RL_TYPE_OPERATION);
+    return lua_touserdata(L, 1);
+}
+
+/* resume(operation, ticket) */
+static int resume(lua_State *L) {
+    rl_operation *operation = check_operation(L);
+    int ticket = (int)lua_tointeger(L, 2);
+    rl_enter();
+    bool done = collect(operation);
+    rl_leave();
+    lua_settop(L, 1);
+    return done ? deliver(L, rl_state_of(L), operation) : suspend(L, ticket);
+}
+
+static int end_if_endless(lua_State *L) {
+    rl_operation *operation = check_operation(L);
+    rl_enter();
+    if (operation->endless && !operation->op->done)
+        rl_op_abort(operation->op, "the worker is exiting");
+    rl_leave();
+    return 0;
+}
+
+/* The descriptor that is readable while take_finished has tickets to give. */
+static int signal_descriptor(lua_State *L) {
+    rl_state *state = rl_state_of(L);
+    rl_error error;
+    rl_enter();
+    bool open = rl_loop_open(&state->signal, &error);
+    state->signal.sleeping = true;
+    if (!rl_list_empty(&state->finished))
+        rl_loop_wake(&state->signal);
+    int fd = state->signal.bell.fd;
+    rl_leave();
+    if (!open)
+        return rl_push_error(L, &error);
+    lua_pushinteger(L, fd);
+    return 1;
+}
+
+/* The ticket of one finished operation, or nothing. */
+static int take_finished(lua_State *L) {
+    rl_state *state = rl_state_of(L);
+    rl_enter();
+    rl_list *first = rl_list_pop(&state->finished);
+    int ticket = first ? RL_CONTAINER(first, rl_op, in_wait)->ticket : 0;
+    if (!first && rl_loop_is_open(&state->signal))
+        rl_loop_hush(&state->signal);
+    rl_leave();
+    lua_pushinteger(L, ticket);
+    return ticket != 0;
+}
+
+static int can_yield(lua_State *L) {
+    lua_pushboolean(L, rl_can_yield(L));
+    return 1;
+}
+
+const rl_method rl_call_functions[] = {
+    {"resume", resume},
+    {"end_if_endless", end_if_endless},
+    {"signal_descriptor", signal_descriptor},
+    {"take_finished", take_finished},
+    {"can_yield", can_yield},
+    {0},
+};
+
+static int collect_garbage(lua_State *L) {
+    rl_operation *operation = lua_touserdata(L, 1);
+    if (operation->push)
+        discard(*(rl_state **)lua_touserdata(L, lua_upvalueindex(1)), operation);
+    return 0;
+}
+
+const rl_type_info rl_operation_type = {.type = RL_TYPE_OPERATION, .collect = collect_garbage};

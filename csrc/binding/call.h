@@ -1,0 +1,63 @@
+/* The seam between Lua and operations.
+ *
+ * A starter's first argument is the caller's place: nil for a blocking host, true under cqueues, or the nginx phase. It
+ * checks its arguments, starts an operation between rl_call_begin and rl_call_end, and returns either the results or
+ * `pending, operation, ticket`. The Lua side then waits, and calls `resume`, which returns the same way. */
+#pragma once
+
+#include "binding/arguments.h"
+#include "sync/hold.h"
+
+typedef struct rl_operation rl_operation;
+
+/* The userdata that owns an operation. */
+struct rl_operation {
+    rl_op *op;
+    /* Pushes the results of a success. */
+    int (*push)(lua_State *L, rl_operation *operation);
+    /* May be NULL. Runs inside the mutex when the outcome is collected. */
+    void (*settle)(rl_operation *operation);
+    bool endless;
+    /* Owned, for the use of those two. */
+    rl_hold *grant, *subject;
+    rl_handle *handle;
+    rl_buffer note;
+};
+
+typedef enum rl_mode { RL_BLOCKS, RL_YIELDS, RL_CANNOT_WAIT } rl_mode;
+
+typedef struct rl_call {
+    lua_State *L;
+    rl_state *state;
+    rl_mode mode;
+    const char *host;
+    struct rl_request_scope *request; /* in an nginx request that has one */
+    bool in_request;
+    int phase;
+    const char *phase_name;
+    rl_scope *scope; /* NULL where a request cannot have one */
+    rl_operation *operation;
+} rl_call;
+
+/* Takes the place off the stack, so that self is argument 1. */
+rl_call rl_call_open(lua_State *L);
+/* Takes the mutex. */
+void rl_call_begin(rl_call *call, int (*push)(lua_State *, rl_operation *));
+/* For a call that needs an answer: true, with the results pushed, if it cannot wait for one. */
+bool rl_call_refused(rl_call *call, rl_client *client);
+/* Lets the mutex go. Where it cannot wait, the operation is left to finish by itself and the result is true. */
+int rl_call_end(rl_call *call, rl_op *op);
+
+#define RL_REFUSED 3
+
+int rl_push_true(lua_State *L, rl_operation *operation);
+/* An integer reply, as a number or as whether it is positive. */
+int rl_push_number(lua_State *L, rl_operation *operation);
+int rl_push_flag(lua_State *L, rl_operation *operation);
+int rl_push_unexpected(lua_State *L, const rl_op *op);
+
+/* Lets a hook that a signal handler has set run, as Ctrl-C's does. False, with the error pushed, if it raised. */
+bool rl_run_hooks(lua_State *L);
+bool rl_can_yield(lua_State *L);
+
+void rl_push_pending_mark(lua_State *L);

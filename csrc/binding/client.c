@@ -1,0 +1,164 @@
+/* The client userdata. */
+#include "binding/commands.h"
+#include "binding/handles.h"
+#include "binding/nginx.h"
+#include "binding/settings.h"
+
+#include <math.h>
+
+static int client_new(lua_State *L) {
+    rl_settings settings;
+    rl_error error;
+    rl_check_last(L, 1);
+    if (!rl_read_settings(L, 1, &settings, &error))
+        return rl_push_error(L, &error);
+    rl_context *context = &rl_state_of(L)->context;
+    rl_client **box = rl_box_new(L, RL_TYPE_CLIENT, sizeof(rl_client *));
+    rl_enter();
+    *box = rl_client_new(context, &settings);
+    rl_leave();
+    if (!*box)
+        rl_raise(L, "out of memory");
+    return 1;
+}
+
+static int client_call(lua_State *L) {
+    rl_call call = rl_call_open(L);
+    return rl_run_command(&call, rl_self(L, RL_TYPE_CLIENT), NULL, NULL);
+}
+
+static int client_script(lua_State *L) {
+    return rl_make_script(L, rl_self(L, RL_TYPE_CLIENT), NULL);
+}
+
+static int client_close(lua_State *L) {
+    rl_call call = rl_call_open(L);
+    rl_client *client = rl_self(L, RL_TYPE_CLIENT);
+    rl_call_begin(&call, rl_push_true);
+    return rl_call_end(&call, rl_client_close_start(client));
+}
+
+static void push_histogram(lua_State *L, const rl_histogram *histogram) {
+    uint64_t count = 0;
+    lua_newtable(L);
+    lua_createtable(L, RL_BUCKETS, 0);
+    for (int at = 0; at < RL_BUCKETS; at++) {
+        lua_newtable(L);
+        rl_set_number(L, "le", rl_bucket_bounds[at] == RL_NEVER ? INFINITY : rl_seconds(rl_bucket_bounds[at]));
+        rl_set_integer(L, "count", (int64_t)(count += histogram->buckets[at]));
+        lua_rawseti(L, -2, at + 1);
+    }
+    lua_setfield(L, -2, "buckets");
+    rl_set_integer(L, "count", (int64_t)count);
+    rl_set_number(L, "sum", rl_seconds(histogram->sum));
+}
+
+static int client_stats(lua_State *L) {
+    rl_call call = rl_call_open(L);
+    const rl_client *client = rl_self(L, RL_TYPE_CLIENT);
+    rl_enter();
+    rl_stats stats = client->stats;
+    uint64_t pending = client->pending, reconnects = client->router.reconnects;
+    rl_leave();
+
+    bool polls = strcmp(call.host, "nginx") == 0 && !rl_nginx_wakes_by_event(call.state);
+    lua_newtable(L);
+    rl_set_text(L, "host", rl_text(call.host));
+    rl_set_text(L, "wakeups", rl_text(polls ? "polling" : "event"));
+    rl_set_integer(L, "pending", (int64_t)pending);
+    rl_set_integer(L, "holds", (int64_t)stats.holds);
+    rl_set_integer(L, "grants", (int64_t)stats.grants);
+    rl_set_integer(L, "refusals", (int64_t)stats.refusals);
+    rl_set_integer(L, "losses", (int64_t)stats.losses);
+    rl_set_integer(L, "renewals", (int64_t)stats.renewals);
+    rl_set_integer(L, "reconnects", (int64_t)reconnects);
+    lua_newtable(L);
+    for (rl_code code = RL_OK; code < RL_CODE_COUNT; code++)
+        if (stats.errors[code])
+            rl_set_integer(L, rl_code_name(code), (int64_t)stats.errors[code]);
+    lua_setfield(L, -2, "errors");
+    push_histogram(L, &stats.wait_time);
+    lua_setfield(L, -2, "wait_time");
+    push_histogram(L, &stats.hold_time);
+    lua_setfield(L, -2, "hold_time");
+    return 1;
+}
+
+/* The primary at this position among those known, or NULL. Nodes last as long as the router stays open. */
+static rl_node *primary_at(rl_client *client, int64_t position, rl_label *label) {
+    rl_node *found = NULL;
+    rl_enter();
+    if (client->router.open) {
+        RL_EACH(at, &client->router.nodes) {
+            rl_node *node = RL_CONTAINER(at, rl_node, in_router);
+            if (node->serves && --position == 0)
+                *label = rl_endpoint_label(&(found = node)->endpoint);
+        }
+    }
+    rl_leave();
+    return found;
+}
+
+/* For check.lua: the primaries known so far, and the settings that it judges. */
+static int describe_setup(lua_State *L) {
+    rl_client *client = rl_self(L, RL_TYPE_CLIENT);
+    rl_label label;
+    lua_newtable(L);
+    for (int at = 1; primary_at(client, at, &label); at++) {
+        lua_pushstring(L, label.text);
+        lua_rawseti(L, -2, at);
+    }
+    rl_set_integer(L, "replicas", client->settings.config.replicas);
+    rl_set_text(L, "prefix", (rl_slice){client->settings.prefix, client->settings.prefix_size});
+    lua_pushboolean(L, rl_router_sharded(&client->router));
+    lua_setfield(L, -2, "cluster");
+    return 1;
+}
+
+/* call_on(client, position, command, ...) */
+static int call_on(lua_State *L) {
+    rl_call call = rl_call_open(L);
+    rl_client *client = rl_self(L, RL_TYPE_CLIENT);
+    rl_label label;
+    rl_node *node = primary_at(client, rl_check_integer(L, 2, "position", 1, RL_MAX_COUNT), &label);
+    lua_remove(L, 2);
+    return rl_run_command(&call, client, NULL, node);
+}
+
+static int client_collect(lua_State *L) {
+    rl_client *client = rl_box_empty(L);
+    rl_enter();
+    if (client)
+        rl_client_unref(client);
+    rl_leave();
+    return 0;
+}
+
+static int client_describe(lua_State *L) {
+    const rl_client *client = rl_self(L, RL_TYPE_CLIENT);
+    rl_enter();
+    bool open = client->state == RL_CLIENT_OPEN;
+    rl_leave();
+    rl_label label = rl_config_label(&client->settings.config);
+    lua_pushfstring(L, "redlatch client of %s%s", label.text, open ? "" : " (closed)");
+    return 1;
+}
+
+const rl_method rl_client_functions[] = {
+    {"new", client_new}, {"describe_setup", describe_setup}, {"call_on", call_on}, {0}};
+
+const rl_type_info rl_client_type = {
+    .type = RL_TYPE_CLIENT,
+    .methods = (const rl_method[]){{"script", client_script},
+                                   {"lock", rl_client_lock},
+                                   {"fair_lock", rl_client_fair_lock},
+                                   {"rwlock", rl_client_rwlock},
+                                   {"semaphore", rl_client_semaphore},
+                                   {"expirable_semaphore", rl_client_permits},
+                                   {"latch", rl_client_latch},
+                                   {"stock", rl_client_stock},
+                                   {0}},
+    .starters = (const rl_method[]){{"call", client_call}, {"close", client_close}, {"stats", client_stats}, {0}},
+    .collect = client_collect,
+    .describe = client_describe,
+};

@@ -1,0 +1,65 @@
+/* The few places where Lua 5.1, LuaJIT, 5.3 and 5.4 differ. */
+#pragma once
+
+#include "base/bytes.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+static inline size_t rl_rawlen(lua_State *L, int index) {
+#if LUA_VERSION_NUM >= 502
+    return (size_t)lua_rawlen(L, index);
+#else
+    return lua_objlen(L, index);
+#endif
+}
+
+static inline void rl_push_integer(lua_State *L, int64_t number) {
+#if LUA_VERSION_NUM >= 503
+    lua_pushinteger(L, number);
+#else
+    lua_pushnumber(L, (lua_Number)number);
+#endif
+}
+
+/* True for a number that is whole, however it is stored. */
+static inline bool rl_to_integer(lua_State *L, int index, int64_t *number) {
+    if (lua_type(L, index) != LUA_TNUMBER)
+        return false;
+#if LUA_VERSION_NUM >= 503
+    if (lua_isinteger(L, index)) {
+        *number = lua_tointeger(L, index);
+        return true;
+    }
+#endif
+    lua_Number value = lua_tonumber(L, index);
+    if (!(value > -0x1p63 && value < 0x1p63))
+        return false;
+    *number = (int64_t)value;
+    return (lua_Number)*number == value;
+}
+
+static inline void rl_push_slice(lua_State *L, rl_slice slice) {
+    lua_pushlstring(L, slice.data, slice.size);
+}
+
+static inline rl_slice rl_to_slice(lua_State *L, int index) {
+    rl_slice slice;
+    slice.data = lua_tolstring(L, index, &slice.size);
+    return slice;
+}
+
+static inline void rl_set_integer(lua_State *L, const char *field, int64_t number) {
+    rl_push_integer(L, number);
+    lua_setfield(L, -2, field);
+}
+
+static inline void rl_set_number(lua_State *L, const char *field, double number) {
+    lua_pushnumber(L, number);
+    lua_setfield(L, -2, field);
+}
+
+static inline void rl_set_text(lua_State *L, const char *field, rl_slice text) {
+    rl_push_slice(L, text);
+    lua_setfield(L, -2, field);
+}

@@ -1,0 +1,171 @@
+#include "binding/holds.h"
+
+#include "binding/commands.h"
+#include "binding/handles.h"
+#include "sync/extend.h"
+#include "sync/permits.h"
+#include "sync/release.h"
+
+/* Redis may be the first to tell that the hold was gone. */
+static void note_loss(rl_operation *operation) {
+    rl_hold *hold = operation->subject;
+    if (operation->op->error.code != RL_LOST || hold->loss)
+        return;
+    hold->loss = "Redis no longer showed it when it was released";
+    operation->op->client->stats.losses++;
+}
+
+int rl_end_release(rl_call *call, rl_hold *hold) {
+    call->operation->subject = rl_hold_ref(hold);
+    call->operation->settle = note_loss;
+    return rl_call_end(call, rl_release_start(hold));
+}
+
+static int hold_release(lua_State *L) {
+    rl_call call = rl_call_open(L);
+    rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    rl_call_begin(&call, rl_push_true);
+    return rl_end_release(&call, hold);
+}
+
+/* The end of `with`. Fails as lost unless the hold lasted until now, or until the function released it. */
+static int hold_conclude(lua_State *L) {
+    rl_call call = rl_call_open(L);
+    rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    rl_error error = {0};
+    rl_call_begin(&call, rl_push_true);
+    if (hold->ending == RL_UNRELEASED)
+        return rl_end_release(&call, hold);
+    if (hold->loss || hold->ending == RL_RELEASED_AUTOMATICALLY)
+        rl_hold_explain_loss(hold, &error);
+    return rl_call_end(&call, rl_op_settled(rl_handle_client(hold->handle), &error));
+}
+
+static rl_time time_left(lua_State *L) {
+    rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    rl_enter();
+    rl_time valid_until = rl_hold_valid_until(hold);
+    rl_leave();
+    return valid_until ? rl_max(valid_until - rl_now(), 1) : 0;
+}
+
+static int hold_valid(lua_State *L) {
+    lua_pushboolean(L, time_left(L) > 0);
+    return 1;
+}
+
+static int hold_remaining(lua_State *L) {
+    lua_pushnumber(L, rl_seconds(time_left(L)));
+    return 1;
+}
+
+static int hold_await_lost(lua_State *L) {
+    rl_call call = rl_call_open(L);
+    rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    rl_time wait = RL_NEVER;
+    rl_check_last(L, 2);
+    if (lua_istable(L, 2) && rl_check_options(L, 2, "options", "wait", ""))
+        rl_option_duration(L, 2, "wait", RL_DURATION_WAIT, &wait);
+    else if (!lua_isnoneornil(L, 2))
+        wait = rl_check_duration(L, 2, "wait", RL_DURATION_WAIT);
+    if (wait > 0 && time_left(L) > 0 && rl_call_refused(&call, rl_handle_client(hold->handle)))
+        return RL_REFUSED;
+    rl_call_begin(&call, rl_push_true);
+    return rl_call_end(&call, rl_await_lost_start(hold, rl_after(rl_now(), wait)));
+}
+
+static int hold_call(lua_State *L) {
+    rl_call call = rl_call_open(L);
+    rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    return rl_run_command(&call, rl_handle_client(hold->handle), hold, NULL);
+}
+
+static int hold_script(lua_State *L) {
+    rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    return rl_make_script(L, rl_handle_client(hold->handle), hold);
+}
+
+static int hold_token(lua_State *L) {
+    const rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    if (hold->lease && hold->lease->token)
+        rl_push_integer(L, hold->lease->token);
+    else
+        lua_pushnil(L);
+    return 1;
+}
+
+static int hold_ids(lua_State *L) {
+    const rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    if (!hold->handle->kind->permit_ids)
+        rl_raise(L, "only the hold of an expirable semaphore has ids");
+    char text[2 * RL_PERMIT_SIZE];
+    lua_createtable(L, (int)hold->lease->count, 0);
+    for (uint32_t at = 0; at < hold->lease->count; at++) {
+        rl_permit_spell(hold->lease, at, text);
+        lua_pushlstring(L, text, sizeof text);
+        lua_rawseti(L, -2, (int)at + 1);
+    }
+    return 1;
+}
+
+static int hold_extend(lua_State *L) {
+    rl_call call = rl_call_open(L);
+    rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    rl_time ttl = rl_check_duration(L, 2, "seconds", RL_DURATION_LEASE);
+    rl_check_last(L, 2);
+    if (rl_call_refused(&call, rl_handle_client(hold->handle)))
+        return RL_REFUSED;
+    rl_call_begin(&call, rl_push_true);
+    return rl_call_end(&call, rl_extend_start(hold, ttl));
+}
+
+static int hold_detach(lua_State *L) {
+    rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    rl_enter();
+    if (!hold->release_due)
+        rl_scope_remove_hold(hold);
+    rl_leave();
+    lua_settop(L, 1);
+    return 1;
+}
+
+static int hold_collect(lua_State *L) {
+    rl_hold *hold = rl_box_empty(L);
+    rl_enter();
+    if (hold)
+        rl_release_dropped(hold);
+    rl_leave();
+    return 0;
+}
+
+static int hold_describe(lua_State *L) {
+    rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    rl_enter();
+    const char *state = rl_hold_valid_until(hold) ? " (valid)" : hold->loss ? " (lost)" : " (released)";
+    rl_leave();
+    lua_pushstring(L, "redlatch hold on ");
+    rl_push_label(L, hold->handle);
+    lua_pushstring(L, state);
+    lua_concat(L, 3);
+    return 1;
+}
+
+const rl_method rl_hold_functions[] = {{"conclude", hold_conclude}, {0}};
+
+const rl_type_info rl_hold_type = {
+    .type = RL_TYPE_HOLD,
+    .methods = (const rl_method[]){{"valid", hold_valid},
+                                   {"remaining", hold_remaining},
+                                   {"script", hold_script},
+                                   {"token", hold_token},
+                                   {"ids", hold_ids},
+                                   {"detach", hold_detach},
+                                   {0}},
+    .starters = (const rl_method[]){{"release", hold_release},
+                                    {"await_lost", hold_await_lost},
+                                    {"call", hold_call},
+                                    {"extend", hold_extend},
+                                    {0}},
+    .collect = hold_collect,
+    .describe = hold_describe,
+};

@@ -1,0 +1,146 @@
+#include "binding/owner.h"
+
+#include "base/sha1.h"
+#include "binding/nginx.h"
+
+enum { OWNER_NONE, OWNER_THREAD, OWNER_REQUEST, OWNER_STRING, OWNER_INTEGER, OWNER_FLOAT, OWNER_PLAIN, OWNER_OBJECT };
+
+static rl_owner make_owner(unsigned char kind, uint64_t first, uint64_t second) {
+    rl_owner owner = {.kind = kind};
+    memcpy(mempcpy(owner.bytes, &first, sizeof first), &second, sizeof second);
+    return owner;
+}
+
+/* Pushes a weak table, and the value that it has for the key at `index`. */
+static void look_up(lua_State *L, int table, int index) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, table);
+    lua_pushvalue(L, index);
+    lua_rawget(L, -2);
+}
+
+/* With the stack as look_up left it, and a new value on top. */
+static void store(lua_State *L, int index) {
+    lua_remove(L, -2);
+    lua_pushvalue(L, index);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, -4);
+}
+
+static int new_scope(lua_State *L) {
+    rl_scope **box = rl_box_new(L, RL_TYPE_SCOPE, sizeof(rl_scope *));
+    rl_enter();
+    *box = rl_scope_new();
+    rl_leave();
+    if (!*box)
+        rl_raise(L, "out of memory");
+    return 1;
+}
+
+rl_scope *rl_thread_scope(lua_State *L, int index) {
+    look_up(L, rl_state_of(L)->scopes, index);
+    rl_scope **box = lua_touserdata(L, -1);
+    if (!box || !*box) {
+        new_scope(L);
+        box = lua_touserdata(L, -1);
+        store(L, index);
+    }
+    lua_pop(L, 2);
+    return *box;
+}
+
+static uint64_t serial_of(lua_State *L, int index) {
+    rl_state *state = rl_state_of(L);
+    look_up(L, state->serials, index);
+    if (lua_isnil(L, -1)) {
+        lua_pushnumber(L, (lua_Number)++state->last_serial);
+        store(L, index);
+    }
+    uint64_t serial = (uint64_t)lua_tonumber(L, -1);
+    lua_pop(L, 2);
+    return serial;
+}
+
+static rl_owner owner_of_thread(lua_State *L, int index, rl_call *call) {
+    if (!call || !call->in_request)
+        return make_owner(OWNER_THREAD, rl_thread_scope(L, index)->id, 0);
+    uint64_t serial = rl_nginx_is_request_itself(call, serial_of(L, index)) ? 0 : serial_of(L, index);
+    return make_owner(OWNER_REQUEST, call->scope ? call->scope->id : 0, serial);
+}
+
+rl_owner rl_call_owner(rl_call *call) {
+    if (!call->in_request)
+        return make_owner(OWNER_THREAD, call->scope->id, 0);
+    lua_pushthread(call->L);
+    rl_owner owner = owner_of_thread(call->L, lua_gettop(call->L), call);
+    lua_pop(call->L, 1);
+    return owner;
+}
+
+static rl_owner owner_of_number(lua_State *L, int index) {
+    int64_t whole;
+    if (rl_to_integer(L, index, &whole))
+        return make_owner(OWNER_INTEGER, (uint64_t)whole, 0);
+    double value = lua_tonumber(L, index);
+    if (value != value)
+        rl_raise(L, "owner must not be NaN");
+    rl_owner owner = {.kind = OWNER_FLOAT};
+    memcpy(owner.bytes, &value, sizeof value);
+    return owner;
+}
+
+/* Two values are one owner when they would be one table key. */
+static rl_owner owner_of_value(lua_State *L, int index, rl_call *call) {
+    rl_owner owner = {.kind = OWNER_STRING};
+    switch (lua_type(L, index)) {
+    case LUA_TSTRING:
+        rl_sha1(rl_to_slice(L, index), owner.bytes);
+        return owner;
+    case LUA_TNUMBER:
+        return owner_of_number(L, index);
+    case LUA_TBOOLEAN:
+        return make_owner(OWNER_PLAIN, 1, (uint64_t)lua_toboolean(L, index));
+    case LUA_TLIGHTUSERDATA:
+        return make_owner(OWNER_PLAIN, 2, (uintptr_t)lua_touserdata(L, index));
+    case LUA_TTHREAD:
+        return owner_of_thread(L, index, call);
+    default:
+        return make_owner(OWNER_OBJECT, serial_of(L, index), 0);
+    }
+}
+
+void rl_read_terms(lua_State *L, int table, rl_call *call, rl_terms *terms) {
+    rl_option_duration(L, table, "wait", RL_DURATION_WAIT, &terms->wait);
+    rl_option_duration(L, table, "lease", RL_DURATION_LEASE, &terms->lease);
+    rl_option_duration(L, table, "max_hold", RL_DURATION_MAX_HOLD, &terms->max_hold);
+    if (rl_push_option(L, table, "renew")) {
+        bool renew = true;
+        rl_option_boolean(L, table, "renew", &renew);
+        terms->renew = renew;
+        lua_pop(L, 1);
+    }
+    if (rl_push_option(L, table, "owner")) {
+        terms->owner = owner_of_value(L, lua_gettop(L), call);
+        lua_pop(L, 1);
+    }
+}
+
+/* Where nginx cannot tell us that a request has ended, the adapter keeps a scope for it and names it before each call.
+ */
+static int use_scope(lua_State *L) {
+    rl_state_of(L)->given_scope = rl_self(L, RL_TYPE_SCOPE);
+    return 0;
+}
+
+const rl_method rl_owner_functions[] = {{"new_scope", new_scope}, {"use_scope", use_scope}, {0}};
+
+static int collect_scope(lua_State *L) {
+    rl_scope *scope = rl_box_empty(L);
+    rl_enter();
+    if (scope)
+        rl_scope_orphan(scope);
+    rl_scope_unref(scope);
+    rl_leave();
+    return 0;
+}
+
+const rl_type_info rl_scope_type = {.type = RL_TYPE_SCOPE, .collect = collect_scope};

@@ -1,0 +1,121 @@
+#include "binding/settings.h"
+
+#include "binding/owner.h"
+
+#define DEFAULT_URL "redis://127.0.0.1:6379"
+#define MAX_URL 16384
+
+static void read_credentials(lua_State *L, int table, rl_credentials *credentials) {
+    rl_option_bytes(L, table, "username", credentials->username, sizeof credentials->username,
+                    &credentials->username_size);
+    rl_option_bytes(L, table, "password", credentials->password, sizeof credentials->password,
+                    &credentials->password_size);
+}
+
+static bool read_seeds(lua_State *L, int table, const char *name, int port, rl_config *config, rl_error *error) {
+    size_t count = rl_rawlen(L, table);
+    if (count < 1 || count > RL_MAX_SEEDS)
+        rl_raise(L, "%s must list 1 to %d \"host:port\" addresses, got %zu", name, RL_MAX_SEEDS, count);
+    for (size_t at = 0; at < count; at++) {
+        lua_rawgeti(L, table, (int)at + 1);
+        rl_slice address = rl_check_string(L, -1, "an address", 0, MAX_URL);
+        if (rl_slice_contains(address, "://"))
+            return rl_fail(error, RL_CONFIG,
+                           "%s address %zu must be host:port, not a URL; credentials and tls are options", name,
+                           at + 1);
+        if (!rl_endpoint_parse(&config->seeds[config->seed_count++], address, port, error))
+            return rl_fail(error, RL_CONFIG, "bad %s address %zu: %s", name, at + 1, error->message);
+        lua_pop(L, 1);
+    }
+    return true;
+}
+
+static bool read_sentinel(lua_State *L, int table, rl_config *config, rl_error *error) {
+    rl_check_options(L, table, "sentinel", "master username password ...", "");
+    config->topology = RL_SENTINEL;
+    rl_option_text(L, table, "master", config->master, sizeof config->master);
+    if (!config->master[0])
+        rl_raise(L, "sentinel needs master = \"name\"");
+    read_credentials(L, table, &config->sentinel_credentials);
+    return read_seeds(L, table, "sentinel", RL_SENTINEL_PORT, config, error);
+}
+
+static bool read_servers(lua_State *L, int table, rl_config *config, rl_error *error) {
+    bool url = rl_push_option(L, table, "url"), sentinel = rl_push_option(L, table, "sentinel"),
+         cluster = rl_push_option(L, table, "cluster");
+    if (url + sentinel + cluster > 1)
+        rl_raise(L, "give only one of url, sentinel and cluster");
+    if (sentinel)
+        return read_sentinel(L, lua_gettop(L), config, error);
+    if (!cluster)
+        return rl_config_parse_url(config, url ? rl_check_string(L, -1, "url", 0, MAX_URL) : rl_text(DEFAULT_URL),
+                                   error);
+    config->topology = RL_CLUSTER;
+    rl_check_list(L, lua_gettop(L), "cluster");
+    return read_seeds(L, lua_gettop(L), "cluster", RL_REDIS_PORT, config, error);
+}
+
+static bool read_tls(lua_State *L, int options, rl_config *config, rl_error *error) {
+    rl_tls_options *tls = &config->tls_options;
+    if (!rl_push_option(L, options, "tls"))
+        return true;
+    int table = lua_gettop(L);
+    if (!lua_toboolean(L, table))
+        return !config->tls || rl_fail(error, RL_CONFIG, "the URL asks for TLS, but tls is false");
+    config->tls = true;
+    if (lua_isboolean(L, table))
+        return true;
+    rl_check_options(L, table, "tls", "ca_file cert_file key_file server_name verify", "");
+    rl_option_text(L, table, "ca_file", tls->ca_file, sizeof tls->ca_file);
+    rl_option_text(L, table, "cert_file", tls->cert_file, sizeof tls->cert_file);
+    rl_option_text(L, table, "key_file", tls->key_file, sizeof tls->key_file);
+    rl_option_text(L, table, "server_name", tls->server_name, sizeof tls->server_name);
+    rl_option_boolean(L, table, "verify", &tls->verify);
+    if (tls->key_file[0] && !tls->cert_file[0])
+        rl_raise(L, "tls.key_file needs tls.cert_file");
+    return true;
+}
+
+static bool read_table(lua_State *L, int table, rl_settings *settings, rl_error *error) {
+    rl_config *config = &settings->config;
+    rl_check_options(L, table, "options",
+                     "url sentinel cluster username password db tls io_timeout replicas max_pending prefix",
+                     RL_TERM_NAMES);
+    if (!read_servers(L, table, config, error))
+        return false;
+    int64_t db = config->db, replicas = 0, max_pending = (int64_t)settings->max_pending;
+    read_credentials(L, table, &config->credentials);
+    rl_read_terms(L, table, NULL, &settings->terms);
+    rl_option_integer(L, table, "db", 0, RL_MAX_COUNT, &db);
+    rl_option_integer(L, table, "replicas", 0, 1000, &replicas);
+    rl_option_integer(L, table, "max_pending", 1, RL_MAX_COUNT, &max_pending);
+    rl_option_duration(L, table, "io_timeout", RL_DURATION_IO_TIMEOUT, &config->io_timeout);
+    rl_option_bytes(L, table, "prefix", settings->prefix, sizeof settings->prefix, &settings->prefix_size);
+    config->db = (int)db;
+    config->replicas = (int)replicas;
+    settings->max_pending = (size_t)max_pending;
+    if (config->topology == RL_CLUSTER && db != 0)
+        return rl_fail(error, RL_CONFIG, "a cluster has only db 0: use prefix to keep names apart");
+    return read_tls(L, table, config, error);
+}
+
+bool rl_read_settings(lua_State *L, int index, rl_settings *settings, rl_error *error) {
+    *settings = (rl_settings){.terms = RL_DEFAULT_TERMS,
+                              .max_pending = 100000,
+                              .config = {.io_timeout = 3 * RL_SECOND, .tls_options.verify = true}};
+    bool usable;
+    if (lua_istable(L, index))
+        usable = read_table(L, index, settings, error);
+    else if (lua_isnoneornil(L, index))
+        usable = rl_config_parse_url(&settings->config, rl_text(DEFAULT_URL), error);
+    else if (lua_type(L, index) == LUA_TSTRING)
+        usable = rl_config_parse_url(&settings->config, rl_check_string(L, index, "url", 0, MAX_URL), error);
+    else
+        rl_raise(L, "the argument must be a url or a table of options, got %s", luaL_typename(L, index));
+    if (!usable || !settings->config.tls)
+        return usable;
+    if (!rl_tls_available(error))
+        return false;
+    rl_contexts_close_before_tls();
+    return true;
+}

@@ -1,0 +1,179 @@
+--- client:check(): what makes these servers unsafe or slow for locks. It only reads.
+
+local PROBE = "redlatch-check"
+
+-- What our scripts run, each with arguments that fit it. K stands for a key.
+local SCRIPT_COMMANDS = [[
+TIME|EXISTS K|TYPE K|GET K|SET K 1|DEL K|UNLINK K|INCR K|INCRBY K 1|DECR K|DECRBY K 1|PTTL K|PEXPIRE K 1|PEXPIREAT K 1|
+HGET K f|HMGET K f|HSET K f 1|HSETNX K f 1|HINCRBY K f 1|HDEL K f|HEXISTS K f|HLEN K|HKEYS K|HSCAN K 0|
+LINDEX K 0|LLEN K|LPOP K|RPUSH K m|LREM K 1 m|ZADD K 1 m|ZREM K m|ZSCORE K m|ZCARD K|ZCOUNT K 0 1|ZPOPMIN K|
+ZRANGE K 0 0|ZRANGEBYSCORE K 0 1|ZREMRANGEBYRANK K 0 0]]
+
+-- Returns the commands that the user may not run; nothing before Redis 7, which cannot be asked.
+local DENIED_COMMANDS = [[
+local denied = {}
+for command in string.gmatch(redis.acl_check_cmd and ARGV[1] or "", "%u[^|]*") do
+  local words = {}
+  for word in string.gmatch(command, "%S+") do
+    words[#words + 1] = word == "K" and KEYS[1] or word == "C" and ARGV[2] or word
+  end
+  local known, allowed = pcall(redis.acl_check_cmd, unpack(words))
+  if not (known and allowed) then
+    denied[#denied + 1] = words[1]
+  end
+end
+return denied]]
+
+---@alias redlatch.Ask fun(...: string): any, string?, redlatch.Code?
+---@alias redlatch.Report fun(code: string, message: string)
+
+---@param ask redlatch.Ask
+---@param section string
+---@return table<string, string>?
+local function read_info(ask, section)
+  local text, fields = ask("INFO", section), {}
+  if type(text) ~= "string" then
+    return nil
+  end
+  for name, value in text:gmatch("([%w_]+):([^\r\n]*)") do
+    fields[name] = value
+  end
+  return fields
+end
+
+---@param ask redlatch.Ask
+---@param name string
+---@return string?
+local function read_config(ask, name)
+  local reply = ask("CONFIG", "GET", name)
+  return type(reply) == "table" and reply[2] or nil
+end
+
+---@param ask redlatch.Ask
+---@param report redlatch.Report
+local function check_eviction(ask, report)
+  local memory = read_info(ask, "memory") or {}
+  local policy = memory.maxmemory_policy or read_config(ask, "maxmemory-policy")
+  local limit = memory.maxmemory or read_config(ask, "maxmemory")
+  if not policy then
+    report("unreadable", "the eviction policy cannot be read: make sure that maxmemory-policy is noeviction")
+  elseif policy ~= "noeviction" and limit ~= "0" then
+    report("eviction", "maxmemory-policy is " .. policy .. ", so a held lock can be evicted: use noeviction")
+  end
+end
+
+---@param ask redlatch.Ask
+---@param report redlatch.Report
+local function check_persistence(ask, report)
+  local logging = (read_info(ask, "persistence") or {}).aof_enabled or read_config(ask, "appendonly")
+  local syncing = read_config(ask, "appendfsync")
+  if logging == "0" or logging == "no" then
+    report("persistence", "appendonly is off, so a restart forgets locks, tokens and orders")
+  elseif not logging or not syncing then
+    report("unreadable", "the persistence settings cannot be read: a restart is safe only with appendfsync always")
+  elseif syncing ~= "always" then
+    report("persistence", "appendfsync is " .. syncing .. ", so a power cut can forget the last grants: use always")
+  end
+end
+
+---@param ask redlatch.Ask
+---@param report redlatch.Report
+---@param wanted integer
+local function check_replicas(ask, report, wanted)
+  local connected = tonumber((read_info(ask, "replication") or {}).connected_slaves)
+  if not connected then
+    report("unreadable", "the number of replicas cannot be read")
+  elseif connected < wanted then
+    report(
+      "replicas",
+      ("replicas is %d but %d are connected, so every grant is unreplicated"):format(wanted, connected)
+    )
+  elseif connected > wanted then
+    local text = "%d replicas are connected but replicas is %d, so a failover can lose a grant"
+    report("replicas", text:format(connected, wanted))
+  end
+end
+
+--- Reading an object declares the keys that using it does, which is what an ACL checks.
+---@param client redlatch.Client
+---@param report redlatch.Report
+local function check_keys(client, report)
+  local probes = {
+    { "locks", client:lock(PROBE), "is_locked" },
+    { "fenced locks", client:lock(PROBE, { fenced = true }), "is_locked" },
+    { "fair locks", client:fair_lock(PROBE), "is_locked" },
+    { "read-write locks", client:rwlock(PROBE):reader(), "is_locked" },
+    { "expirable semaphores", client:expirable_semaphore(PROBE), "available" },
+  }
+  for _, probe in ipairs(probes) do
+    local _, message, code = probe[2][probe[3]](probe[2])
+    if code == "auth" then
+      report("acl", ("%s are refused under the name %s: %s"):format(probe[1], PROBE, message))
+    end
+  end
+end
+
+---@param client redlatch.Client
+---@param report redlatch.Report
+---@param setup redlatch.Setup
+local function check_commands(client, report, setup)
+  local name, find_denied = setup.prefix .. PROBE, client:script(DENIED_COMMANDS)
+  local commands = SCRIPT_COMMANDS .. (setup.replicas > 0 and "|WAIT 1 1" or "")
+  local denied, message = find_denied({ name }, { commands })
+  if not denied then
+    report("acl", "scripts cannot run: " .. tostring(message))
+  elseif #denied > 0 then
+    report("acl", "these commands are refused: " .. table.concat(denied, ", "))
+  end
+
+  local tagged = name:find("{", 1, true) and name or "{" .. name .. "}"
+  for _, channel in ipairs({
+    "redisson_lock__channel:" .. tagged,
+    "redisson_rwlock:" .. tagged,
+    "redisson_sc:" .. tagged,
+    "redisson_countdownlatch__channel__{" .. name .. "}",
+    name .. ":redlatch:queue:{0}:0",
+  }) do
+    denied = find_denied({ name }, { "SUBSCRIBE C", channel }) or {}
+    if #denied > 0 or not client:call("PUBLISH", channel, "0") then
+      report("pubsub", "SUBSCRIBE or PUBLISH is refused on " .. channel .. ", so waiters poll or wake late")
+      return
+    end
+  end
+end
+
+---@param client redlatch.Client
+---@param describe_setup fun(client: redlatch.Client): redlatch.Setup
+---@param call_on fun(client: redlatch.Client, position: integer, ...: string): any, string?, redlatch.Code?
+---@return redlatch.Finding[]? findings
+---@return string? message
+---@return redlatch.Code? code
+return function(client, describe_setup, call_on)
+  local reached, message, code = client:call("TIME")
+  if not reached and not (code == "auth" and tostring(message):find("NOPERM", 1, true)) then
+    return nil, message, code
+  end
+
+  local setup, findings = describe_setup(client), {}
+  for position, server in ipairs(setup) do
+    local function report(finding_code, text)
+      findings[#findings + 1] = { code = finding_code, message = text, server = server }
+    end
+    local reachable = true
+    local function ask(...)
+      if reachable then
+        local reply, _, failure = call_on(client, position, ...)
+        reachable = failure ~= "unavailable" and failure ~= "unknown"
+        return reply
+      end
+    end
+    check_eviction(ask, report)
+    check_persistence(ask, report)
+    check_replicas(ask, report, setup.replicas)
+    if position == 1 then
+      check_keys(client, report)
+      check_commands(client, report, setup)
+    end
+  end
+  return findings
+end

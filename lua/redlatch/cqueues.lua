@@ -1,0 +1,75 @@
+--- The host adapter outside nginx: a coroutine that a cqueues controller runs yields, and everything else blocks.
+local core = require("redlatch.core")
+
+local loaded = package.loaded
+
+---@class redlatch.Dispatcher
+---@field waiters integer
+---@field running boolean
+---@field idle table a condition, signalled when the last waiter has gone
+
+--- One condition per ticket. A stale signal only costs the next waiter a look.
+---@type table<integer, table>
+local conditions = core.conditions or {}
+core.conditions = conditions
+
+---@type table<userdata, redlatch.Dispatcher>
+local dispatchers = setmetatable({}, { __mode = "k" })
+
+---@return true?
+local function place()
+  local cqueues = loaded.cqueues
+  if cqueues then
+    local _, managed = cqueues.running()
+    return managed or nil
+  end
+end
+
+--- One coroutine per controller watches the descriptor, so that a result wakes only its own waiter. It lasts only while
+--- there are waiters, or the controller's loop would never end.
+---@param dispatcher redlatch.Dispatcher
+local function dispatch(dispatcher)
+  while dispatcher.waiters > 0 do
+    local descriptor = core.signal_descriptor()
+    loaded.cqueues.poll(descriptor and { pollfd = descriptor, events = "r" } or 0.005, dispatcher.idle)
+    for ticket in core.take_finished do
+      if conditions[ticket] then
+        conditions[ticket]:signal()
+      end
+    end
+  end
+  dispatcher.running = false
+end
+
+---@type redlatch.Host
+return {
+  place = place,
+
+  wait = function(_, ticket)
+    local condition = require("cqueues.condition")
+    local controller = loaded.cqueues.running()
+    local dispatcher = dispatchers[controller] or { waiters = 0, running = false, idle = condition.new() }
+    dispatchers[controller] = dispatcher
+    conditions[ticket] = conditions[ticket] or condition.new()
+    dispatcher.waiters = dispatcher.waiters + 1
+    if not dispatcher.running then
+      dispatcher.running = true
+      controller:wrap(dispatch, dispatcher)
+    end
+    conditions[ticket]:wait()
+    dispatcher.waiters = dispatcher.waiters - 1
+    if dispatcher.waiters == 0 then
+      dispatcher.idle:signal()
+    end
+  end,
+
+  may_block = function()
+    return not place()
+  end,
+
+  may_yield = core.can_yield,
+
+  sleep = function(seconds)
+    loaded.cqueues.sleep(seconds)
+  end,
+}

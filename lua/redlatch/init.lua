@@ -1,0 +1,21 @@
+--- Redisson's distributed locks and synchronizers. docs/api.md is the reference.
+local core = require("redlatch.core")
+
+-- nginx keeps a C module that its master has loaded, but reads Lua files again on a reload.
+if core.version ~= 1 then
+  error("redlatch was upgraded under a running process: restart it")
+end
+
+local methods = require("redlatch.methods")
+
+---@type redlatch
+local redlatch = {
+  new = core.new,
+  multi_lock = core.multi_lock,
+  red_lock = core.red_lock,
+  now = core.now,
+  sleep = methods.sleep,
+  null = core.null,
+}
+
+return redlatch

@@ -1,0 +1,138 @@
+--- Turns the C module's starters into methods: C starts an operation, and the host waits for it here.
+local check = require("redlatch.check")
+local core = require("redlatch.core")
+
+local ngx = rawget(_G, "ngx")
+---@type redlatch.Host
+local host = require(ngx and ngx.get_phase and "redlatch.nginx" or "redlatch.cqueues")
+
+local place, wait, resume, PENDING = host.place, host.wait, core.resume, core.pending
+local types = core.types
+
+core.set_wrapper_source(debug.getinfo(1, "S").source)
+
+--- A blocking caller has its results at once.
+---@param ... any the results, or PENDING, the operation and its ticket
+---@return any ...
+local function finish(...)
+  if ... ~= PENDING then
+    return ...
+  end
+  local _, operation, ticket = ...
+  wait(operation, ticket)
+  return finish(resume(operation, ticket))
+end
+
+---@param start function
+---@return function
+local function waiting(start)
+  return function(...)
+    return finish(start(place(), ...))
+  end
+end
+
+for _, class in pairs(types) do
+  for name, start in pairs(class.starters) do
+    class.metatable.__index[name] = waiting(start)
+  end
+end
+
+local conclude = waiting(core.conclude)
+
+--- Skips the count and options that come before the function.
+---@param hold redlatch.Hold
+---@param fn any
+---@return boolean ok
+---@return any ...
+local function run_body(hold, fn, ...)
+  if type(fn) == "function" then
+    return pcall(fn, hold, ...)
+  end
+  return run_body(hold, ...)
+end
+
+---@param hold redlatch.Hold
+---@param ok boolean
+---@return boolean valid
+---@return any ...
+local function end_body(hold, ok, ...)
+  local _, message, code = conclude(hold)
+  if not ok then
+    error((...), 0)
+  elseif code == "lost" then
+    return false, message, code
+  end
+  return true, ...
+end
+
+for _, class in ipairs({ types.lock, types.expirable_semaphore }) do
+  local start = class.starters.with
+  function class.metatable.__index.with(self, ...)
+    local hold, message, code = finish(start(place(), self, ...))
+    if not hold then
+      return nil, message, code
+    end
+    return end_body(hold, run_body(hold, ...))
+  end
+end
+
+local run_script = types.script.starters.run
+for _, class in ipairs({ types.client, types.hold }) do
+  local compile = class.methods.script
+  function class.metatable.__index.script(self, ...)
+    local script = compile(self, ...)
+    return function(...)
+      -- Naming self keeps a hold from being collected while its script is in use.
+      return finish(run_script(self and place(), script, ...))
+    end
+  end
+end
+
+local release = waiting(types.hold.starters.release)
+function types.hold.metatable.__close(hold)
+  release(hold)
+end
+
+local read_page = waiting(types.stock.starters.orders)
+function types.stock.metatable.__index.orders(stock)
+  local page, at, cursor = {}, 0, nil
+  return function()
+    while at == #page and cursor ~= "0" do
+      local orders, next_cursor, code = read_page(stock, cursor or "0")
+      if not orders then
+        error("stock:orders: " .. next_cursor .. " (" .. code .. ")", 2)
+      end
+      page, at, cursor = orders, 0, next_cursor
+    end
+    if at < #page then
+      at = at + 1
+      return page[at]
+    end
+  end
+end
+
+local call_on = waiting(core.call_on)
+function types.client.metatable.__index.check(client)
+  return check(client, core.describe_setup, call_on)
+end
+
+local methods = {}
+
+---@param seconds number
+---@return true? slept
+---@return string? message
+---@return redlatch.Code? code
+function methods.sleep(seconds)
+  core.check_sleep(seconds)
+  if not host.may_block() then
+    if not host.may_yield() then
+      return nil, "redlatch.sleep cannot yield here", "cannot_yield"
+    end
+    host.sleep(seconds)
+  else
+    core.sleep(seconds)
+  end
+  return true
+end
+
+return methods
