@@ -115,7 +115,7 @@ case("goes to a waiter after the release, long before the lease would end", func
   local waiter = env.spawn(function(party, patience)
     assert(party.client:call("SET", party.key "waiting", 1))
     local its_hold = assert(party.lock:acquire(patience))
-    local granted_at = require("redlatch").now()
+    local granted_at = redlatch.now()
     assert(its_hold:release())
     return granted_at
   end, PATIENCE)
@@ -135,7 +135,7 @@ case("lets one contender in at a time", function(we, _, env)
       for _ = 1, 15 do
         assert(party.lock:with(patience, function()
           local count = tonumber(assert(party.client:call("INCRBY", party.key "count", 0)))
-          require("redlatch").sleep(0.002)
+          redlatch.sleep(0.002)
           assert(party.client:call("SET", party.key "count", count + 1))
         end))
       end

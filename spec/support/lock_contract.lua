@@ -120,7 +120,7 @@ function contract.run(case, subject, spawn)
     return parties[#parties]
   end
 
-  -- `task(party, ...)` may use no upvalues. Every other coroutine shares the first party's clients, as requests do.
+  -- `task(party, ...)` must suit peer.lua. Every other coroutine shares the first party's clients, as requests do.
   function env.spawn(task, ...)
     if spawn then
       tasks[#tasks + 1] = start_coroutine(spawn, #tasks % 2 == 0 and parties[1] or env.party(), task, ...)

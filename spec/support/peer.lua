@@ -1,5 +1,6 @@
--- Runs a function in a process of its own. The function may use no upvalues: it gets plain data as arguments, and
--- the globals `redlatch`, `expect`, `say(...)` (report to the spec) and `hear()` (wait for the spec's `tell`).
+-- Runs a function in a process of its own. Of the locals around it, the function may use only required modules. It
+-- gets plain data as arguments, and the globals `redlatch`, `expect`, `say(...)` (report to the spec) and `hear()`
+-- (wait for the spec's `tell`).
 local process = require "spec.support.process"
 local serialize = require "spec.support.serialize"
 
@@ -17,13 +18,24 @@ local function unpacked(text)
   return unpack(values, 1, values.n)
 end
 
---- The function as a string for `load`.
-function peer.dump(fn)
-  for i = 1, debug.getinfo(fn, "u").nups do
-    local name = debug.getupvalue(fn, i)
-    assert(name == "_ENV", "a function for another process cannot use the outer local " .. name)
+local function module_name(value)
+  for name, module in pairs(package.loaded) do
+    if rawequal(module, value) and type(value) ~= "boolean" then
+      return name
+    end
   end
-  return string.dump(fn)
+end
+
+--- The function as a chunk for `load`: calling the loaded chunk calls the function.
+function peer.dump(fn)
+  local lines = { ("local fn = assert((loadstring or load)(%s))"):format(serialize(string.dump(fn))) }
+  for i = 1, debug.getinfo(fn, "u").nups do
+    local name, value = debug.getupvalue(fn, i)
+    local module = name == "_ENV" and "_G" or module_name(value)
+    assert(module, "a function for another process cannot use the outer local " .. name)
+    lines[i + 1] = ("debug.setupvalue(fn, %d, (require(%s)))"):format(i, serialize(module))
+  end
+  return table.concat(lines, "\n") .. "\nreturn fn(...)"
 end
 
 --- The child's side.

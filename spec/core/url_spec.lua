@@ -1,0 +1,87 @@
+local expect = require "spec.support.expect"
+local fixture = require "spec.support.fixture"
+local process = require "spec.support.process"
+local redlatch = require "redlatch"
+
+describe("a URL", function()
+  local rig = fixture()
+
+  local function fill(template)
+    return (template:gsub("PORT", rig.server.port))
+  end
+
+  local function whoami(options)
+    local info = assert(rig.client(options):call("CLIENT", "INFO"))
+    return { user = info:match " user=(%S+)", db = tonumber(info:match " db=(%d+)") }
+  end
+
+  for template, db in pairs {
+    ["redis://127.0.0.1:PORT"] = 0,
+    ["REDIS://127.0.0.1:PORT/"] = 0,
+    ["redis://127.0.0.1:PORT/3"] = 3,
+    ["redis://127.0.0.1:PORT/3/"] = 3,
+    [" redis://127.0.0.1:PORT/3\r\n"] = 3,
+    ["redis://localhost:PORT"] = 0,
+    ["127.0.0.1:PORT"] = 0,
+    ["localhost:PORT"] = 0,
+  } do
+    it("works as " .. template:gsub("%s", "_"), function()
+      assert.same({ user = "default", db = db }, whoami { url = fill(template) })
+    end)
+  end
+
+  it("carries a password, percent-encoded or not, with or without a user", function()
+    rig.server:call("ACL", "SETUSER", "shop", "on", ">p@ss/w:rd%", "+@all", "~*")
+    rig.server:call("ACL", "SETUSER", "default", "resetpass", ">secret", ">a@b")
+    assert.equal("shop", whoami({ url = fill "redis://shop:p%40ss%2fw%3Ard%25@127.0.0.1:PORT" }).user)
+    for _, credentials in ipairs { ":secret", "secret", "default:secret", ":a@b" } do
+      assert.equal("default", whoami({ url = fill("redis://" .. credentials .. "@127.0.0.1:PORT") }).user)
+    end
+  end)
+
+  it("gives way to options", function()
+    rig.server:call("ACL", "SETUSER", "shop", "on", ">secret", "+@all", "~*")
+    local options = { url = fill "redis://old:old@127.0.0.1:PORT/1", username = "shop", password = "secret", db = 2 }
+    assert.same({ user = "shop", db = 2 }, whoami(options))
+  end)
+
+  it("names a Unix socket", function()
+    local path = process.temp_dir() .. "/redis.sock"
+    rig.server:restart { "--unixsocket", path }
+    local lock = rig.client({ url = "unix://" .. path, lease = 0.9 }):lock "job"
+    local hold = assert(lock:try())
+    expect.failure("timeout", lock:acquire { wait = 1.1, owner = "other" })
+    assert.equal(1, rig.server:call("EXISTS", "job"))
+    assert.is_true(hold:release())
+  end)
+
+  it("names an IPv6 address in brackets", function()
+    -- The IPv4-mapped form needs no IPv6 address on the loopback interface.
+    assert.same({ user = "default", db = 2 }, whoami { url = fill "redis://[::ffff:127.0.0.1]:PORT/2" })
+  end)
+
+  for url, cause in pairs {
+    [""] = "",
+    ["http://127.0.0.1:1"] = "scheme",
+    ["redis://127.0.0.1:0"] = "port",
+    ["redis://127.0.0.1:65536"] = "port",
+    ["redis://127.0.0.1:12ab"] = "port",
+    ["redis://127.0.0.1:1/first"] = "database",
+    ["redis://127.0.0.1:1/-1"] = "database",
+    ["redis://127.0.0.1:1/99999999999999999999"] = "database",
+    ["redis://[::1:1"] = "IPv6",
+    ["redis://::1:1"] = "IPv6",
+    ["redis://:hunter2@:1"] = "host",
+    ["redis://:hunter2%zz@127.0.0.1:1"] = "%",
+    ["redis://:hunter2@127.0.0.1:1?timeout=5"] = "",
+    ["redis://127.0.0.1\0.test:1"] = "",
+    ["unix://"] = "path",
+    ["unix:///" .. ("x"):rep(120)] = "path",
+  } do
+    it("is refused with the cause as '" .. url:gsub("%z", "<NUL>"):sub(1, 50) .. "'", function()
+      local message = expect.failure("config", redlatch.new(url))
+      expect.contains(cause, message)
+      assert.is_nil(message:find "hunter2")
+    end)
+  end
+end)

@@ -1,0 +1,55 @@
+-- The sale of 300 items by eight processes that each read the stock, subtract one and write it back.
+local peer = require "spec.support.peer"
+
+local sale = { STOCK = 300, SELLERS = 8 }
+
+local function sell(url, guard)
+  local redlatch = require "redlatch"
+  local client = assert(redlatch.new(url))
+  local function sell_one(connection)
+    local left = tonumber((assert(client:call("GET", "stock"))))
+    redlatch.sleep(0.0005)
+    return left > 0 and assert(connection:call("SET", "stock", left - 1))
+  end
+  local attempts = {
+    none = function()
+      return sell_one(client)
+    end,
+    lock = function()
+      return select(2, assert(client:lock("stock:lock"):with(30, sell_one)))
+    end,
+    semaphore = function()
+      local sold, message, code = client:semaphore("stock"):try()
+      assert(sold or code == "busy", message)
+      return sold
+    end,
+  }
+  assert(client:call "PING")
+  _G.say()
+  _G.hear()
+  local sold = 0
+  while sold < 10000 and attempts[guard]() do
+    sold = sold + 1
+  end
+  return sold
+end
+
+--- Returns how many were sold with `guard` "none", "lock" or "semaphore". `options` are those of `process.lua`.
+function sale.run(server, guard, options)
+  server:call("SET", "stock", sale.STOCK)
+  local sellers, sold = {}, 0
+  for i = 1, sale.SELLERS do
+    sellers[i] = peer.start_with(options or {}, sell, server.url, guard)
+  end
+  for _, step in ipairs { "hear", "tell" } do
+    for _, seller in ipairs(sellers) do
+      seller[step](seller)
+    end
+  end
+  for _, seller in ipairs(sellers) do
+    sold = sold + seller:join()
+  end
+  return sold
+end
+
+return sale
