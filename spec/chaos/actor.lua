@@ -1,0 +1,102 @@
+-- One user of the library in a chaos run: a plain Lua process, or a timer in an nginx worker.
+local history = require "spec.chaos.history"
+local new_random = require "spec.chaos.random"
+local redlatch = require "redlatch"
+
+local RECOVERY_TIME, HEALED_CHECK_INTERVAL = 30, 0.1
+
+local actor = {}
+
+local Actor = {}
+Actor.__index = Actor
+
+function Actor:record(kind, ...)
+  self.history:record(redlatch.now(), kind, ...)
+end
+
+--- Records the outcome of a call to the library, and passes its results on.
+function Actor:did(name, result, message, code)
+  self:record("op", name, code or "ok", message ~= code and message or nil)
+  return result, message, code
+end
+
+--- A name that nobody else uses.
+function Actor:unique()
+  self.serial = self.serial + 1
+  return self.name .. ":" .. self.serial
+end
+
+--- Calls `object:init(count)` until that has worked once for `name`. Returns whether it has.
+function Actor:set_up(name, object, count)
+  self.ready[name] = self.ready[name] or self:did("init", object:init(count)) ~= nil
+  return self.ready[name]
+end
+
+--- The clients for `settings`. Those of an nginx worker are shared by its actors.
+function actor.connect(settings)
+  local clients = { main = assert(redlatch.new(settings.client)) }
+  for i, options in ipairs(settings.red_lock_clients or {}) do
+    clients[i] = assert(redlatch.new(options))
+  end
+  return clients
+end
+
+function actor.new(settings, clients, name, seed)
+  return setmetatable({
+    name = name,
+    settings = settings,
+    client = clients.main,
+    clients = clients,
+    lingering = settings.lingering,
+    random = new_random(seed),
+    history = history.writer(settings.dir, name),
+    serial = 0,
+    ready = {},
+  }, Actor)
+end
+
+local function healed(self)
+  local flag = io.open(self.settings.dir .. "/healed")
+  return flag and flag:close()
+end
+
+local function work_until_healed(self, workloads)
+  repeat
+    local next_check = redlatch.now() + HEALED_CHECK_INTERVAL
+    repeat
+      -- A refusal may come without any wait, and must not make this a busy loop.
+      if not workloads[self.random:pick(self.settings.workloads)](self) then
+        redlatch.sleep(0.001)
+      end
+    until redlatch.now() > next_check
+  until healed(self)
+end
+
+local function prove_recovery(self, workloads)
+  self.lingering = 0
+  for _, name in ipairs(self.settings.workloads) do
+    local deadline = redlatch.now() + RECOVERY_TIME
+    while not workloads[name](self) do
+      if redlatch.now() > deadline then
+        return self:record("failure", ("%s still fails %d s after healing"):format(name, RECOVERY_TIME))
+      end
+      redlatch.sleep(0.01)
+    end
+  end
+end
+
+--- Works at random until the driver has healed every fault, then completes each workload once more.
+function Actor:run()
+  local workloads = require "spec.chaos.workloads"
+  local ran, failure = xpcall(function()
+    work_until_healed(self, workloads)
+    prove_recovery(self, workloads)
+  end, debug.traceback)
+  if not ran then
+    self:record("failure", failure)
+  end
+  self:record "finished"
+  assert(io.open(("%s/%s.finished"):format(self.settings.dir, self.name), "w")):close()
+end
+
+return actor

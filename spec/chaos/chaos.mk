@@ -1,0 +1,28 @@
+# make chaos         seeded runs under faults: [MODE=standalone,sentinel,cluster] [SEED=1] [SEEDS=3] [DURATION=15]
+#                    [JOBS=4] [LUA=luajit] [SANITIZE=asan|tsan]
+# make chaos-short   one short run in each mode, and proof that the checker catches broken locks
+
+MODE     ?= standalone,sentinel,cluster
+SEED     ?= 1
+SEEDS    ?= 3
+DURATION ?= 15
+
+MUTANTS = $(patsubst spec/chaos/mutants/%.patch,$(BUILD)/mutants/%,$(wildcard spec/chaos/mutants/*.patch))
+
+.PHONY: chaos chaos-short chaos-modules $(MUTANTS)
+chaos: chaos-modules
+	@$(SPEC_ENV) lua5.4 spec/chaos/campaign.lua '$(MODE)' '$(SEED)' '$(SEEDS)' '$(DURATION)' '$(JOBS)'
+
+chaos-short: chaos-modules $(MUTANTS)
+	@$(MAKE) --no-print-directory suite SPECS=spec/chaos JOBS=3
+
+# nginx takes part whatever LUA is.
+chaos-modules: build $(if $(SANITIZE),$(OUT)/lua)
+	$(call need,$(TEST_PACKAGES) patch)
+	@$(MAKE) --no-print-directory build LUA=luajit SANITIZE=
+
+# A mutant is a copy of csrc with one safeguard patched out. A patch that no longer applies stops the build.
+$(MUTANTS): $(BUILD)/mutants/%: chaos-modules
+	@rm -rf $@/csrc && mkdir -p $@ && cp -pR csrc $@/csrc
+	patch --batch --forward --fuzz=1 --no-backup-if-mismatch -p1 -d $@ <spec/chaos/mutants/$*.patch
+	@$(MAKE) --no-print-directory build CSRC=$@/csrc BUILD=$@ OUT=$@/module CFLAGS=-O0 WARNINGS= SANITIZE=
