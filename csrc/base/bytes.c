@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 static char lower(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? (char)(letter - 'A' + 'a') : letter;
+    return (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
 }
 
 bool rl_slice_is_nocase(rl_slice slice, const char *text) {

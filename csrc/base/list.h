@@ -12,8 +12,10 @@ typedef struct rl_list {
 #define RL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The body may unlink the member it is on, and no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `at` is a name to declare */
 #define RL_EACH(at, head)                                                                                              \
     for (rl_list *at = (head)->next, *at##_next = at->next; at != (head); at = at##_next, at##_next = at->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void rl_list_init(rl_list *head) {
     head->prev = head->next = head;

@@ -256,6 +256,12 @@ int rl_push_number(lua_State *L, rl_operation *operation) {
     return 1;
 }
 
+int rl_push_done(lua_State *L, rl_operation *operation) {
+    if (!rl_reply_is(operation->op->reply, REDIS_REPLY_INTEGER))
+        return rl_push_unexpected(L, operation->op);
+    return rl_push_true(L, operation);
+}
+
 int rl_push_flag(lua_State *L, rl_operation *operation) {
     if (!rl_reply_is(operation->op->reply, REDIS_REPLY_INTEGER))
         return rl_push_unexpected(L, operation->op);

@@ -51,7 +51,8 @@ int rl_call_end(rl_call *call, rl_op *op);
 #define RL_REFUSED 3
 
 int rl_push_true(lua_State *L, rl_operation *operation);
-/* An integer reply, as a number or as whether it is positive. */
+/* An integer reply, as true, as a number or as whether it is positive. */
+int rl_push_done(lua_State *L, rl_operation *operation);
 int rl_push_number(lua_State *L, rl_operation *operation);
 int rl_push_flag(lua_State *L, rl_operation *operation);
 int rl_push_unexpected(lua_State *L, const rl_op *op);

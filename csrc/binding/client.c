@@ -110,8 +110,6 @@ static int describe_setup(lua_State *L) {
     }
     rl_set_integer(L, "replicas", client->settings.config.replicas);
     rl_set_text(L, "prefix", (rl_slice){client->settings.prefix, client->settings.prefix_size});
-    lua_pushboolean(L, rl_router_sharded(&client->router));
-    lua_setfield(L, -2, "cluster");
     return 1;
 }
 

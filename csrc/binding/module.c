@@ -123,7 +123,7 @@ static void add_type(lua_State *L, rl_state *state, const rl_type_info *info) {
     state->metatables[info->type] = luaL_ref(L, LUA_REGISTRYINDEX);
     lua_setfield(L, -2, "metatable");
 
-    lua_newtable(L);
+    lua_newtable(L); /* a copy that the Lua side does not overwrite */
     add_functions(L, name, info->methods);
     lua_setfield(L, -2, "methods");
     lua_setfield(L, -2, name);

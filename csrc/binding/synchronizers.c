@@ -5,7 +5,7 @@
 RL_ACQUIRE_METHOD(semaphore_try, RL_TYPE_SEMAPHORE, RL_TRY)
 RL_ACQUIRE_METHOD(semaphore_acquire, RL_TYPE_SEMAPHORE, RL_ACQUIRE)
 RL_CHANGE_METHOD(semaphore_init, RL_TYPE_SEMAPHORE, "init", RL_CHANGES, RL_COUNT_NEEDED, rl_push_flag)
-RL_CHANGE_METHOD(semaphore_release, RL_TYPE_SEMAPHORE, "add", RL_RETURNS, RL_COUNT_OPTIONAL, rl_push_true)
+RL_CHANGE_METHOD(semaphore_release, RL_TYPE_SEMAPHORE, "add", RL_RETURNS, RL_COUNT_OPTIONAL, rl_push_done)
 RL_CHANGE_METHOD(semaphore_add, RL_TYPE_SEMAPHORE, "add", RL_CHANGES, RL_COUNT_SIGNED, rl_push_number)
 RL_CHANGE_METHOD(semaphore_available, RL_TYPE_SEMAPHORE, "available", RL_READS, RL_NO_COUNT, rl_push_number)
 RL_CHANGE_METHOD(semaphore_drain, RL_TYPE_SEMAPHORE, "drain", RL_CHANGES, RL_NO_COUNT, rl_push_number)
@@ -30,7 +30,7 @@ RL_ACQUIRE_METHOD(permits_try, RL_TYPE_PERMITS, RL_TRY)
 RL_ACQUIRE_METHOD(permits_acquire, RL_TYPE_PERMITS, RL_ACQUIRE)
 RL_ACQUIRE_METHOD(permits_with, RL_TYPE_PERMITS, RL_WITH)
 RL_CHANGE_METHOD(permits_init, RL_TYPE_PERMITS, "init", RL_CHANGES, RL_COUNT_NEEDED, rl_push_flag)
-RL_CHANGE_METHOD(permits_resize, RL_TYPE_PERMITS, "resize", RL_CHANGES, RL_COUNT_NEEDED, rl_push_true)
+RL_CHANGE_METHOD(permits_resize, RL_TYPE_PERMITS, "resize", RL_CHANGES, RL_COUNT_NEEDED, rl_push_done)
 RL_CHANGE_METHOD(permits_available, RL_TYPE_PERMITS, "available", RL_READS, RL_NO_COUNT, rl_push_number)
 RL_CHANGE_METHOD(permits_capacity, RL_TYPE_PERMITS, "capacity", RL_READS, RL_NO_COUNT, rl_push_number)
 RL_CHANGE_METHOD(permits_delete, RL_TYPE_PERMITS, "delete", RL_CHANGES, RL_NO_COUNT, rl_push_flag)
@@ -61,7 +61,7 @@ static int permits_release(lua_State *L) {
     rl_check_last(L, 2);
     lua_settop(L, 2);
     rl_slice arguments[] = {rl_text("release"), check_permits(L, 2)};
-    rl_call_begin(&call, rl_push_true);
+    rl_call_begin(&call, rl_push_done);
     rl_buffer_append(&call.operation->note, arguments[1]);
     call.operation->settle = note_returned;
     return rl_call_end(&call, rl_query_start(handle, handle->kind->change, RL_RETURNS, arguments, RL_COUNT(arguments)));

@@ -32,21 +32,20 @@ bool rl_endpoint_set(rl_endpoint *endpoint, rl_slice host, int64_t port) {
 
 bool rl_endpoint_parse(rl_endpoint *endpoint, rl_slice text, int default_port, rl_error *error) {
     rl_slice rest = trim(text), host;
-    rl_addresses literal;
     if (rl_slice_starts(rest, "[")) {
         if (!rl_slice_contains(rest, "]"))
             return rl_fail(error, RL_CONFIG, "the IPv6 host lacks its closing ]");
         host = rl_slice_from(rl_slice_cut(&rest, ']'), 1);
         if (rest.size && rl_slice_cut(&rest, ':').size)
             return rl_fail(error, RL_CONFIG, "only :port may follow an IPv6 host");
-    } else if (rl_endpoint_set(endpoint, rest, default_port) && rl_lookup_literal(endpoint, &literal)) {
-        return true;
     } else {
         host = rl_slice_cut(&rest, ':');
+        if (rl_slice_contains(rest, ":"))
+            return rl_fail(error, RL_CONFIG, "there are too many colons: an IPv6 host goes in brackets, as [::1]:6379");
     }
     int64_t port = default_port;
     if (host.size == 0)
-        return rl_fail(error, RL_CONFIG, "the host is missing (an IPv6 host goes in brackets)");
+        return rl_fail(error, RL_CONFIG, "the host is missing");
     if ((rest.size && !rl_slice_number(rest, &port)) || port < 1 || port > 65535)
         return rl_fail(error, RL_CONFIG, "the port is not a number from 1 to 65535");
     return rl_endpoint_set(endpoint, host, port) ||

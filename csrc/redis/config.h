@@ -30,7 +30,7 @@ typedef struct rl_config {
 
 /* Sets the one seed, the credentials, db and tls. Messages never quote the text, which may hold a password. */
 bool rl_config_parse_url(rl_config *config, rl_slice url, rl_error *error);
-/* "host", "host:port", "[v6]:port" or a bare IPv6 address. */
+/* "host", "host:port", "[v6]" or "[v6]:port". */
 bool rl_endpoint_parse(rl_endpoint *endpoint, rl_slice text, int default_port, rl_error *error);
 /* From a server's reply; false if it is no usable address. */
 bool rl_endpoint_set(rl_endpoint *endpoint, rl_slice host, int64_t port);

@@ -1,6 +1,6 @@
--- Runs before a holder's command or script, and takes its own keys and arguments off the end of theirs: a key, an id and a
--- number of permits (0 for a lock) per hold, then the number of holds. The caller's code follows a closed block, so it
--- cannot reach into this.
+-- Runs before a holder's command or script, and takes its own keys and arguments off the end of theirs: a key, an id
+-- and a number of permits (0 for a lock) per hold, then the number of holds. The caller's code follows a closed block,
+-- so it cannot reach into this.
 do
   for _ = 1, tonumber(table.remove(ARGV)) do
     local key, count, id = table.remove(KEYS), tonumber(table.remove(ARGV)), table.remove(ARGV)

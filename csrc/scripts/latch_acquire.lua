@@ -1,5 +1,5 @@
--- A waiter's memo is the last opening that it knows of, or 1 for none. A later one lets it through even if the latch has
--- been set again since.
+-- A waiter's memo is the last opening that it knows of, or 1 for none. A later one lets it through even if the latch
+-- has been set again since.
 local memo = tonumber(ARGV[8])
 local count = require("lib.count")
 local ROOM_FOR_WAITERS = 2

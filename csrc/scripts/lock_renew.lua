@@ -1,5 +1,5 @@
--- KEYS: one hash per hold. ARGV: 0, or the deadline of a request to set the TTL exactly; then field, TTL and count per hold.
--- Returns 1 for each hold that is still there.
+-- KEYS: one hash per hold. ARGV: 0, or the deadline of a request to set the TTL exactly; then field, TTL and count per
+-- hold. Returns 1 for each hold that is still there.
 local exact = ARGV[1] ~= "0"
 local lengthen = require("lib.lengthen")
 if exact then

@@ -1,5 +1,5 @@
--- Makes a change at most once for this id. `change(now)` returns an integer or a status, which later copies get too, or an
--- error, which is not kept.
+-- Makes a change at most once for this id. `change(now)` returns an integer or a status, which later copies get too, or
+-- an error, which is not kept.
 local late = require("lib.late")
 local remember = require("lib.remember")
 

@@ -1,8 +1,8 @@
 -- Gives a free lock to the longest waiter, or leaves it free and says so.
 --
--- `turn` holds the time at which the present run of hand-offs began. After 100 ms of them the lock is left free for 3 ms,
--- which is the chance of callers that do not queue; the first waiter is told to come after that. Our other waiters skip
--- the 0 that follows a 2, and Java ignores the 2.
+-- `turn` holds the time at which the present run of hand-offs began. After 100 ms of them the lock is left free for 3
+-- ms, which is the chance of callers that do not queue; the first waiter is told to come after that. Our other waiters
+-- skip the 0 that follows a 2, and Java ignores the 2.
 local announce = require("lib.announce")
 
 return function()

@@ -16,6 +16,8 @@ function permits.prolong(held, id, count, now, lease, exact)
     local member = permits.member(id, index)
     local ends = tonumber(redis.call("ZSCORE", held, member))
     if ends and ends > now then
+      -- A deletion comes first: once a script has written, Redis lets it finish when memory is full.
+      redis.call("ZREM", held, "")
       redis.call("ZADD", held, exact and now + lease or math.max(ends + 1, now + lease), member)
       found = found + 1
     end

@@ -44,8 +44,9 @@ return function(hash, leases)
   -- Readers have a `marker`, without which a Java reader's release would delete the hash.
   function rw.prolong(field, marker, now, lease, exact)
     local ends = math.max(now + lease, not exact and tonumber(redis.call("ZSCORE", leases, field)) or 0)
-    redis.call("ZADD", leases, ends, field)
+    -- PEXPIRE comes first: once a script has written, Redis lets it finish when memory is full.
     lengthen(hash, ends - now)
+    redis.call("ZADD", leases, ends, field)
     lengthen(leases, ends - now + 1000)
     if marker then
       redis.call("SET", marker, "1", "PXAT", ends)
