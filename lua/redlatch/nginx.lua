@@ -21,7 +21,7 @@ local YIELDING = {
 }
 
 --- One per ticket, never freed, since C has its pointer. A stale post only costs the next waiter a look.
----@type table<integer, ngx.semaphore>
+---@type table<integer, table>
 local semaphores = core.semaphores or {}
 core.semaphores = semaphores
 

@@ -1,0 +1,216 @@
+---@meta
+--- The types of the public API, for editors and the type checker. docs/api.md is the reference. Never loaded.
+
+---@alias redlatch.Code
+---| "busy"
+---| "timeout"
+---| "lost"
+---| "not_owner"
+---| "deadlock"
+---| "unavailable"
+---| "unknown"
+---| "unreplicated"
+---| "no_quorum"
+---| "auth"
+---| "tls"
+---| "config"
+---| "redis"
+---| "cannot_yield"
+---| "overloaded"
+---| "closed"
+---| "sold_out"
+---| "over_limit"
+---| "expired"
+---| "cancelled"
+---| "conflict"
+---| "no_order"
+---| "no_stock"
+
+---@class redlatch.Terms
+---@field wait? number
+---@field lease? number
+---@field renew? boolean
+---@field max_hold? number
+---@field owner? any
+
+---@alias redlatch.How number|redlatch.Terms
+---@alias redlatch.Word string|number
+---@alias redlatch.Script fun(keys?: redlatch.Word[], args?: redlatch.Word[]): any, string?, redlatch.Code?
+
+---@class redlatch.TlsOptions
+---@field ca_file? string
+---@field cert_file? string
+---@field key_file? string
+---@field server_name? string
+---@field verify? boolean
+
+---@class redlatch.SentinelOptions
+---@field master string
+---@field username? string
+---@field password? string
+---@field [integer] string
+
+---@class redlatch.Options: redlatch.Terms
+---@field url? string
+---@field sentinel? redlatch.SentinelOptions
+---@field cluster? string[]
+---@field username? string
+---@field password? string
+---@field db? integer
+---@field tls? boolean|redlatch.TlsOptions
+---@field io_timeout? number
+---@field replicas? integer
+---@field max_pending? integer
+---@field prefix? string
+
+---@class redlatch.FairLockOptions: redlatch.Terms
+---@field reentrant? boolean
+
+---@class redlatch.LockOptions: redlatch.FairLockOptions
+---@field fenced? boolean
+---@field poll? boolean
+
+---@class redlatch
+---@field new fun(options?: string|redlatch.Options): redlatch.Client?, string?, redlatch.Code?
+---@field multi_lock fun(locks: redlatch.Lock[], options?: redlatch.Terms): redlatch.Lock
+---@field red_lock fun(locks: redlatch.Lock[], options?: redlatch.Terms): redlatch.Lock
+---@field now fun(): number
+---@field sleep fun(seconds: number): true?, string?, redlatch.Code?
+---@field null lightuserdata
+
+---@class redlatch.Client
+---@field call fun(self: self, command: string, ...: redlatch.Word): any, string?, redlatch.Code?
+---@field script fun(self: self, source: string): redlatch.Script
+---@field lock fun(self: self, name: string, options?: redlatch.LockOptions): redlatch.Lock
+---@field fair_lock fun(self: self, name: string, options?: redlatch.FairLockOptions): redlatch.Lock
+---@field rwlock fun(self: self, name: string, options?: redlatch.Terms): redlatch.ReadWriteLock
+---@field semaphore fun(self: self, name: string, options?: { wait?: number }): redlatch.Semaphore
+---@field expirable_semaphore fun(self: self, name: string, options?: redlatch.Terms): redlatch.ExpirableSemaphore
+---@field latch fun(self: self, name: string, options?: { wait?: number }): redlatch.Latch
+---@field stock fun(self: self, name: string, options?: { per_buyer?: integer, reservation?: number }): redlatch.Stock
+---@field check fun(self: self): redlatch.Finding[]?, string?, redlatch.Code?
+---@field stats fun(self: self): redlatch.Stats
+---@field close fun(self: self): true
+
+---@class redlatch.Lock
+---@field try fun(self: self, options?: redlatch.Terms): redlatch.Hold?, string?, redlatch.Code?
+---@field acquire fun(self: self, how?: redlatch.How): redlatch.Hold?, string?, redlatch.Code?
+---@field with fun(self: self, how: redlatch.How|fun(hold: redlatch.Hold, ...), ...): boolean?, ...
+---@field release fun(self: self, options?: redlatch.Terms): true?, string?, redlatch.Code?
+---@field is_locked fun(self: self): boolean?, string?, redlatch.Code?
+---@field hold_count fun(self: self, options?: redlatch.Terms): integer
+---@field inspect fun(self: self): redlatch.Inspection?, string?, redlatch.Code?
+---@field force_release fun(self: self): boolean?, string?, redlatch.Code?
+
+---@class redlatch.ReadWriteLock
+---@field reader fun(self: self, options?: redlatch.Terms): redlatch.Lock
+---@field writer fun(self: self, options?: redlatch.Terms): redlatch.Lock
+
+---@class redlatch.Hold
+---@field release fun(self: self): true?, string?, redlatch.Code?
+---@field valid fun(self: self): boolean
+---@field remaining fun(self: self): number
+---@field await_lost fun(self: self, wait?: number): true?, string?, redlatch.Code?
+---@field call fun(self: self, command: string, ...: redlatch.Word): any, string?, redlatch.Code?
+---@field script fun(self: self, source: string): redlatch.Script
+---@field token fun(self: self): integer?
+---@field ids fun(self: self): string[]
+---@field extend fun(self: self, seconds: number): true?, string?, redlatch.Code?
+---@field detach fun(self: self): redlatch.Hold
+
+---@class redlatch.Semaphore
+---@field init fun(self: self, n: integer): boolean?, string?, redlatch.Code?
+---@field try fun(self: self, n?: integer): true?, string?, redlatch.Code?
+---@field acquire fun(self: self, n?: integer|redlatch.Terms, options?: redlatch.Terms): true?, string?, redlatch.Code?
+---@field release fun(self: self, n?: integer): true?, string?, redlatch.Code?
+---@field available fun(self: self): integer?, string?, redlatch.Code?
+---@field add fun(self: self, n: integer): integer?, string?, redlatch.Code?
+---@field drain fun(self: self): integer?, string?, redlatch.Code?
+---@field delete fun(self: self): boolean?, string?, redlatch.Code?
+
+---@alias redlatch.Count integer|redlatch.Terms
+
+---@class redlatch.ExpirableSemaphore
+---@field init fun(self: self, n: integer): boolean?, string?, redlatch.Code?
+---@field resize fun(self: self, n: integer): true?, string?, redlatch.Code?
+---@field try fun(self: self, n?: redlatch.Count, options?: redlatch.Terms): redlatch.Hold?, string?, redlatch.Code?
+---@field acquire fun(self: self, n?: redlatch.Count, options?: redlatch.Terms): redlatch.Hold?, string?, redlatch.Code?
+---@field with fun(self: self, n: redlatch.Count|fun(hold: redlatch.Hold, ...), ...): boolean?, ...
+---@field release fun(self: self, id: string|string[]): true?, string?, redlatch.Code?
+---@field available fun(self: self): integer?, string?, redlatch.Code?
+---@field capacity fun(self: self): integer?, string?, redlatch.Code?
+---@field delete fun(self: self): boolean?, string?, redlatch.Code?
+
+---@class redlatch.Latch
+---@field init fun(self: self, n: integer): boolean?, string?, redlatch.Code?
+---@field count_down fun(self: self): integer?, string?, redlatch.Code?
+---@field count fun(self: self): integer?, string?, redlatch.Code?
+---@field await fun(self: self, how?: redlatch.How): true?, string?, redlatch.Code?
+---@field delete fun(self: self): boolean?, string?, redlatch.Code?
+
+---@alias redlatch.Id string|integer
+---@alias redlatch.Purchase { order: redlatch.Id, buyer?: redlatch.Id, count?: integer }
+
+---@class redlatch.Order
+---@field id string
+---@field buyer? string
+---@field count integer
+---@field state "reserved"|"sold"|"cancelled"|"expired"
+
+---@class redlatch.Stock
+---@field init fun(self: self, n: integer): boolean?, string?, redlatch.Code?
+---@field add fun(self: self, n: integer): integer?, string?, redlatch.Code?
+---@field buy fun(self: self, purchase: redlatch.Purchase): redlatch.Order?, string?, redlatch.Code?
+---@field reserve fun(self: self, purchase: redlatch.Purchase): redlatch.Order?, string?, redlatch.Code?
+---@field confirm fun(self: self, order: redlatch.Id|redlatch.Order): redlatch.Order?, string?, redlatch.Code?
+---@field cancel fun(self: self, order: redlatch.Id|redlatch.Order): redlatch.Order?, string?, redlatch.Code?
+---@field order fun(self: self, order: redlatch.Id|redlatch.Order): redlatch.Order?, string?, redlatch.Code?
+---@field orders fun(self: self): fun(): redlatch.Order?
+---@field counts fun(self: self): { available: integer, reserved: integer, sold: integer }?, string?, redlatch.Code?
+---@field delete fun(self: self): boolean?, string?, redlatch.Code?
+
+---@class redlatch.Inspection
+---@field holders string[]
+---@field remaining number
+---@field waiters integer
+---@field members? (redlatch.Inspection|false)[]
+
+---@class redlatch.Finding
+---@field code "eviction"|"persistence"|"acl"|"replicas"|"pubsub"|"unreadable"
+---@field message string
+---@field server string
+
+---@class redlatch.Histogram
+---@field count integer
+---@field sum number
+---@field buckets { le: number, count: integer }[]
+
+---@class redlatch.Stats
+---@field host "blocking"|"nginx"|"cqueues"
+---@field wakeups "event"|"polling"
+---@field pending integer
+---@field holds integer
+---@field grants integer
+---@field refusals integer
+---@field losses integer
+---@field renewals integer
+---@field reconnects integer
+---@field errors table<redlatch.Code, integer>
+---@field wait_time redlatch.Histogram
+---@field hold_time redlatch.Histogram
+
+-- The rest is internal.
+
+---@class redlatch.Operation: userdata
+
+---@class redlatch.Host
+---@field place fun(): string|true|nil the first argument of every starter
+---@field wait fun(operation: redlatch.Operation, ticket: integer) returns when the operation may be done
+---@field may_block fun(): boolean
+---@field may_yield fun(): boolean
+---@field sleep fun(seconds: number)
+
+---@class redlatch.Setup
+---@field replicas integer
+---@field prefix string
+---@field [integer] string the primaries
