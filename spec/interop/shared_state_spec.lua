@@ -1,0 +1,175 @@
+local both_sides = require "spec.interop.sides"
+local expect = require "spec.support.expect"
+local redis = require "spec.support.redis"
+local sellers = require "spec.family.sellers"
+local wait = require "spec.support.wait"
+
+local PERMITS, LATCH = "getPermitExpirableSemaphore", "getCountDownLatch"
+
+describe("Java and Lua together", function()
+  local sides = both_sides(redis.start)
+
+  for _, kind in ipairs { "plain", "fenced", "fair", "write" } do
+    it("sell exactly 300 under a " .. kind .. " lock, and both get turns", function()
+      sides.place:call("DEL", "sales")
+      local subject = { kind = kind, name = sides.name, server = sides.server }
+      local threads = { sides.thread(), sides.thread(), sides.thread() }
+      sellers.run(sides.place, { subject, subject, subject }, function()
+        for _, thread in ipairs(threads) do
+          thread:send(sides.GETTERS[kind], sides.name, "sell")
+        end
+      end)
+      for _, thread in ipairs(threads) do
+        thread:result()
+      end
+      local sales, changes = sellers.audit(sides.place), 0
+      for i = 2, #sales do
+        changes = changes + (sales[i].seller == sales[i - 1].seller and 0 or 1)
+        assert(kind ~= "fenced" or sales[i].token > sales[i - 1].token, "a token did not rise")
+      end
+      assert(changes >= 2, "the lock did not go to the other language and back")
+    end)
+  end
+
+  it("draw fencing tokens from one counter", function()
+    local java, lock = sides.thread(), sides.client:lock(sides.name, { fenced = true })
+    for token = 1, 5, 2 do
+      assert.equal(token, java:call("getFencedLock", sides.name, "lockAndGetToken"))
+      java:call("getFencedLock", sides.name, "unlock")
+      local hold = assert(lock:try())
+      assert.equal(token + 1, hold:token())
+      assert.equal(token + 1, java:call("getFencedLock", sides.name, "getToken"))
+      assert(hold:release())
+    end
+  end)
+
+  for _, arrivals in ipairs { "java lua java lua lua java java lua", "lua java java lua java" } do
+    it("are served by a fair lock in arrival order: " .. arrivals, function()
+      local hold, waiters = assert(sides.client:fair_lock(sides.name):try()), {}
+      for language in arrivals:gmatch "%a+" do
+        waiters[#waiters + 1] = sides[language].contend("fair", sides.name)
+        wait.for_(function()
+          return sides.place:call("LLEN", "redisson_lock_queue:{" .. sides.name .. "}") == #waiters
+        end, 20, "the waiter to join the queue")
+      end
+      assert(hold:release())
+      for turn, waiter in ipairs(waiters) do
+        waiter:granted()
+        -- Long enough for those behind to renew their places, or to lose them.
+        wait.sleep(turn == 2 and 6 or 0.05)
+        for later = turn + 1, #waiters do
+          assert(waiters[later]:is_waiting(), later .. " overtook in turn " .. turn)
+        end
+        waiter:release()
+      end
+    end)
+  end
+
+  it("get past a dead Lua waiter at the head of a fair queue in seconds", function()
+    local hold = assert(sides.client:fair_lock(sides.name):try { lease = 3 })
+    local dead = sides.lua.contend("fair", sides.name)
+    sides.await_listener()
+    dead:kill()
+    local waiter = sides.java.contend("fair", sides.name)
+    assert(hold:release())
+    local released_at = wait.now()
+    expect.between(released_at, released_at + 15, waiter:granted())
+  end)
+
+  it("see each other's holds, and can force them open", function()
+    local java, lock = sides.thread(), sides.client:lock(sides.name)
+    java:call("getLock", sides.name, "lock", "ms:20000")
+    assert.is_true(lock:is_locked())
+    assert.same(sides.place:call("HKEYS", sides.name), lock:inspect().holders)
+    assert.is_true(lock:force_release())
+    assert.is_false(java:call("getLock", sides.name, "isHeldByCurrentThread"))
+
+    local hold = assert(lock:try { lease = 1 })
+    assert.is_true(java:call("getLock", sides.name, "isLocked"))
+    expect.raises("IllegalMonitorStateException", function()
+      java:call("getLock", sides.name, "unlock")
+    end)
+    assert.is_true(java:call("getLock", sides.name, "forceUnlock"))
+    assert.is_true(hold:await_lost(10))
+  end)
+
+  it("let the other's readers in after a downgrade", function()
+    local both = sides.client:rwlock(sides.name)
+    local writing, reading = assert(both:writer():try()), assert(both:reader():try())
+    local reader = sides.java.contend("read", sides.name)
+    sides.await_listener()
+    local released_at = wait.now()
+    assert(writing:release())
+    expect.between(released_at, released_at + 5, reader:granted())
+    reader:release()
+    assert(reading:release())
+
+    local java = sides.thread()
+    java:call("writeLock", sides.name, "lock")
+    java:call("readLock", sides.name, "lock")
+    assert.is_false(sides.lua.can_take("read", sides.name))
+    java:call("writeLock", sides.name, "unlock")
+    assert.is_true(sides.lua.can_take("read", sides.name))
+    assert.is_false(sides.lua.can_take("write", sides.name))
+  end)
+
+  it("count the same permits", function()
+    local java, seats = sides.thread(), sides.client:semaphore(sides.name)
+    assert.is_true(seats:init(10))
+    java:call("getSemaphore", sides.name, "acquire", "int:4")
+    assert.equal(-1, seats:add(-7))
+    assert.equal(-1, java:call("getSemaphore", sides.name, "availablePermits"))
+    java:call("getSemaphore", sides.name, "release", "int:4")
+    assert.equal(3, seats:drain())
+  end)
+
+  it("release each other's permits by id", function()
+    local java, seats = sides.thread(), sides.client:expirable_semaphore(sides.name)
+    assert.is_true(seats:init(3))
+    local theirs, ours = java:call(PERMITS, sides.name, "acquire"), assert(seats:try(2)):ids()
+    assert.equal(3, java:call(PERMITS, sides.name, "acquiredPermits"))
+    expect.between(15000, 30000, java:call(PERMITS, sides.name, "getLeaseTime", "text:" .. ours[1]))
+    assert.is_true(seats:resize(4))
+    assert.equal(4, java:call(PERMITS, sides.name, "getPermits"))
+    assert.is_true(seats:release(theirs))
+    assert.is_false(java:call(PERMITS, sides.name, "tryRelease", "text:" .. theirs))
+    assert.equal(2, java:call(PERMITS, sides.name, "tryRelease", "list:" .. table.concat(ours, ",")))
+    expect.failure("not_owner", seats:release(ours[1]))
+    assert.equal(4, seats:available())
+  end)
+
+  it("take over each other's expired permits", function()
+    local java, seats = sides.thread(), sides.client:expirable_semaphore(sides.name)
+    assert.is_true(seats:init(1))
+    local start = wait.now()
+    assert.is_string(java:call(PERMITS, sides.name, "acquire", "ms:500"))
+    assert(seats:acquire { wait = 10, lease = 0.5, renew = false })
+    expect.between(0.49, 5, wait.now() - start)
+    assert.is_string(java:call(PERMITS, sides.name, "acquire"))
+    expect.between(0.99, 8, wait.now() - start)
+  end)
+
+  it("strand no Java waiter when Lua deletes a latch, and can set it again", function()
+    local java, latch = sides.thread(), sides.client:latch(sides.name)
+    for _, open in ipairs { latch.delete, latch.count_down } do
+      assert.is_true(latch:init(1))
+      assert.equal(1, java:call(LATCH, sides.name, "getCount"))
+      java:send(LATCH, sides.name, "await", "ms:20000")
+      sides.await_listener()
+      assert.is_true(java:is_blocked())
+      assert(open(latch))
+      expect.between(0, 5, (wait.timed(function()
+        assert.is_true(java:result())
+      end)))
+    end
+  end)
+
+  it("strand no Lua waiter when Java deletes a latch", function()
+    sides.java.init("latch", sides.name, 1)
+    local waiter = sides.lua.contend("latch", sides.name)
+    sides.await_listener()
+    local deleted_at = wait.now()
+    assert.is_true(sides.thread():call(LATCH, sides.name, "delete"))
+    expect.between(deleted_at, deleted_at + 5, waiter:granted())
+  end)
+end)
