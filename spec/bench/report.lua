@@ -1,4 +1,4 @@
--- The Markdown report. A run is `{ workload, contenders, rounds }`.
+-- The Markdown report. A run is `{ workload, contenders, rounds, scale }`.
 local format = require "spec.bench.format"
 local stats = require "spec.bench.stats"
 
@@ -19,7 +19,7 @@ local function targets_table(runs)
     local title = run.workload.title
     for _, target in ipairs(run.workload.targets) do
       local summary = stats.summarize(run.rounds, target[2])
-      if summary then
+      if summary and (run.scale == 1 or not run.workload.sized) then
         local goal, met = judge(target, summary.median)
         table.insert(rows, { title, target[1], goal, format.spread(summary), met and "met" or "**missed**" })
         title = ""

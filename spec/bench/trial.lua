@@ -2,7 +2,7 @@
 --
 -- A workload has a `name`, a `title`, `columns` (`{ key, heading }`; the first is charted), `targets` (`{ text, figure
 -- of a round }` with `at_least`, `at_most`, `above` or `below`) and `prepare(trial)`, which enters the contenders.
--- `delay` puts the relay before Redis, and `max_rounds` caps the rounds.
+-- `delay` puts the relay before Redis, `max_rounds` caps the rounds, and `sized` targets hold only at full scale.
 local redis = require "spec.support.redis"
 local relay = require "spec.support.relay"
 
@@ -70,10 +70,10 @@ local function run(self)
   for number = 1, total do
     rounds[number] = run_round(self, number, total)
   end
-  return { contenders = self.contenders, rounds = rounds }
+  return { contenders = self.contenders, rounds = rounds, scale = self.scale }
 end
 
---- Returns `{ contenders, rounds }`, or nil and a message. The trial inherits the fields of `settings`.
+--- Returns `{ contenders, rounds, scale }`, or nil and a message. The trial inherits the fields of `settings`.
 return function(workload, settings)
   local self = setmetatable({ workload = workload, contenders = {}, measures = {}, deferred = {} }, Trial)
   for name, value in pairs(settings) do

@@ -45,7 +45,7 @@ local function measure(shop, sample)
 end
 
 local function prepare(trial)
-  local few, many, sample = trial:scaled(FEW), trial:scaled(MANY * math.min(1, trial.scale)), trial:scaled(SAMPLE)
+  local few, many, sample = trial:scaled(FEW), trial:scaled(MANY), trial:scaled(SAMPLE)
   trial:note(("storing %s orders"):format(format.number(many)))
   local big_shop = open_shop(trial:own(redis.start()), many)
   trial:enter({ id = "few", label = format.number(few) .. " orders", ours = true }, function()
@@ -60,6 +60,7 @@ return {
   name = "orders",
   title = "Stock with stored orders",
   prepare = prepare,
+  sized = true,
   columns = { { "script_us", "Script µs a buy" }, { "bytes", "Redis bytes an order" } },
   targets = {
     {

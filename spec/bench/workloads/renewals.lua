@@ -1,4 +1,5 @@
 -- luacheck: read globals redlatch say hear
+local format = require "spec.bench.format"
 local peer = require "spec.support.peer"
 local probe = require "spec.bench.probe"
 local stats = require "spec.bench.stats"
@@ -51,13 +52,14 @@ end
 
 return {
   name = "renewals",
-  title = "10,000 renewed holds",
+  title = "Renewed holds",
   max_rounds = 1,
   prepare = function(trial)
-    trial:enter({ id = "redlatch", label = "redlatch", ours = true }, function()
+    trial:enter({ id = "redlatch", label = format.number(trial:scaled(HOLDS)) .. " holds", ours = true }, function()
       return measure(trial, trial:scaled(HOLDS))
     end)
   end,
+  sized = true,
   columns = {
     { "scripts", "Commands sent a round" },
     { "script_ms", "Script ms a round" },
@@ -65,7 +67,7 @@ return {
     { "lost", "Lost" },
   },
   targets = {
-    { "Commands sent a round of renewal", stats.figure("scripts", "redlatch"), at_most = 110 },
+    { "Commands sent to renew 10,000 holds once", stats.figure("scripts", "redlatch"), at_most = 110 },
     { "Bytes of client memory a hold", stats.figure("bytes", "redlatch"), below = 1000 },
     { "Holds lost", stats.figure("lost", "redlatch"), at_most = 0 },
   },

@@ -74,6 +74,7 @@ return {
       end)
     end
   end,
+  sized = true,
   columns = { { "script_us", "Script µs a grant" }, { "scripts", "Scripts a grant" }, { "rate", "Grants a second" } },
   targets = { { "Growth of Redis time a grant, from 100 to 10,000 waiters", spread, at_most = 1.5 } },
 }
