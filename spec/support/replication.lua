@@ -18,11 +18,19 @@ function replication.role_of(server)
   return role and role[1]
 end
 
---- Waits until `count` replicas are online and have acknowledged `primary`'s stream, so that WAIT counts them.
+--- Waits until `count` replicas confirm a write to `primary`. One that is online may not get writes for another second.
 function replication.await(primary, count)
+  local attempt = 0
   wait.for_(function()
-    local _, online = primary:call("INFO", "replication"):gsub("state=online", "")
-    return online >= count and primary:call("WAIT", count, 100) >= count
+    -- A cluster node takes only the keys of its own slots.
+    for _ = 1, 20 do
+      attempt = attempt + 1
+      local key = "replication probe " .. attempt
+      if primary:try("SET", key, "") then
+        primary:call("DEL", key)
+        return primary:call("WAIT", count, 100) >= count
+      end
+    end
   end, 30, count .. " replicas to catch up")
 end
 

@@ -9,7 +9,8 @@ local wait = require "spec.support.wait"
 local own, connect = fixture.own, fixture.connect
 
 local function port_reached_by(client)
-  return tonumber(((client:call("INFO", "server") or ""):match "tcp_port:(%d+)") or "")
+  local info, message = client:call("INFO", "server")
+  return info and tonumber(info:match "tcp_port:(%d+)"), message
 end
 
 describe("a Sentinel client", function()
@@ -50,7 +51,9 @@ describe("a Sentinel client", function()
         group:replicas()[1].port
       )
       local stale = own(redis.start({ "--sentinel" }, { config = config }))
-      assert.equal(group:primary().port, port_reached_by(connect(asking_first(stale.address))))
+      for _ = 1, 10 do
+        expect.equal(group:primary().port, port_reached_by(connect(asking_first(stale.address))))
+      end
     end)
 
     it("logs in to the sentinels as their own user, and selects the database on the primary", function()
