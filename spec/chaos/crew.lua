@@ -10,7 +10,7 @@ local crew = {}
 local Crew = {}
 Crew.__index = Crew
 
-local NGINX_WORKERS, ACTORS_PER_WORKER = 2, 16
+local NGINX_WORKERS, ACTORS_PER_WORKER = 2, 40
 
 local PLAIN_ACTOR = [[
 local actor, settings = require "spec.chaos.actor", (loadstring or load)("return " .. ...)()
