@@ -28,7 +28,7 @@ bench-docs:
 
 bench-smoke: bench-ours
 	@mkdir -p $(BENCH)/smoke
-	@ONLY=$(BENCH_SMOKE) ROUNDS=1 DURATION=0.2 SCALE=0.1 WARM_UP=1 PEERS=no $(BENCH_DRIVER) run $(BENCH)/smoke
+	@ONLY=$(BENCH_SMOKE) ROUNDS=1 DURATION=0.2 SCALE=0.02 WARM_UP=1 PEERS=no $(BENCH_DRIVER) run $(BENCH)/smoke
 
 bench-ours:
 	$(call need,$(BENCH_PACKAGES))

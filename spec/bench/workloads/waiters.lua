@@ -68,9 +68,9 @@ return {
   max_rounds = 3,
   prepare = function(trial)
     for _, size in ipairs { { "few", 100 }, { "some", 1000 }, { "many", 10000 } } do
-      local waiters = trial:scaled(size[2])
+      local waiters = trial:scaled(size[2] / PROCESSES) * PROCESSES
       trial:enter({ id = size[1], label = format.number(waiters) .. " waiters", ours = true }, function()
-        return measure(trial.server, waiters, trial:scaled(GRANTS))
+        return measure(trial.server, waiters, trial:scaled(GRANTS / waiters) * waiters)
       end)
     end
   end,
