@@ -5,7 +5,7 @@
 TEST_PACKAGES += build-essential pkg-config git libhiredis-dev libssl-dev openssl redis-server luarocks \
   lua5.4 liblua5.4-dev lua5.3 liblua5.3-dev lua5.1 liblua5.1-0-dev luajit2 libluajit2-5.1-dev \
   lua-busted lua-socket lua-cjson lua-system lua-filesystem lua-cqueues \
-  nginx libnginx-mod-http-lua lua-resty-core wrk faketime
+  nginx libnginx-mod-http-lua lua-resty-core wrk
 
 SPECS ?= spec
 JOBS ?= 4
@@ -13,14 +13,17 @@ SEPARATE_SPECS = spec/interop/% spec/chaos/% spec/bench/% spec/fuzz/%
 SPEC_FILES = $(filter-out $(if $(filter spec,$(SPECS)),$(SEPARATE_SPECS)),$(sort $(shell find $(SPECS) -name '*_spec.lua')))
 
 # nginx runs LuaJIT whatever the pass, and big counts gain nothing from a second one, so each belongs to one pass.
+# TSan cannot follow a forked child that starts threads again.
 SKIPPED_BY_lua5.4 = nginx
 SKIPPED_BY_luajit = heavy
-EXCLUDE_TAGS ?= $(if $(TAGS),,$(or $(SKIPPED_BY_$(notdir $(OUT))),nginx$(COMMA)heavy))
-COMMA = ,
+SKIPPED_BY_lua5.4-tsan = nginx,heavy,rethreads
+SKIPPED_BY_others = nginx,heavy
+EXCLUDE_TAGS ?= $(if $(TAGS),,$(or $(SKIPPED_BY_$(notdir $(OUT))),$(SKIPPED_BY_others)))
 
 SPEC_LUA = $(if $(SANITIZE),$(abspath $(OUT)/lua),$(LUA))
 SPEC_ENV = $(LUA_ENV) REDLATCH_BUILD=$(abspath $(BUILD)) REDLATCH_LUA=$(SPEC_LUA)
 SPEC_RUNNER = lua5.4 spec/support/runner.lua
+STAND_INS = $(BUILD)/slow_resolver.so $(BUILD)/other_hiredis.so
 SPEC_CC = @mkdir -p $(@D) && $(CC) -std=c11 -g -O1 $(WARNINGS) -I$(LUA_INCDIR) -o $@ $<
 
 .PHONY: test suite
@@ -31,7 +34,7 @@ test:
 	  echo "== both passes"; $(SPEC_RUNNER) total $(BUILD)/lua5.4/tally $(BUILD)/luajit/tally
 
 suite: export SPEC_FILTER = $(value FILTER)
-suite: build $(OUT)/embedder.so $(BUILD)/slow_resolver.so $(if $(SANITIZE),$(OUT)/lua)
+suite: build $(OUT)/embedder.so $(STAND_INS) $(if $(SANITIZE),$(OUT)/lua)
 	@echo "== $(notdir $(OUT))"
 	@$(SPEC_ENV) $(SPEC_RUNNER) run $(OUT)/tally $(JOBS) "$$(command -v busted)" $(if $(TAGS),--tags=$(TAGS)) \
 	  $(if $(EXCLUDE_TAGS),--exclude-tags=$(EXCLUDE_TAGS)) $${SPEC_FILTER:+"--filter=$$SPEC_FILTER"} $(SPEC_FILES)
@@ -42,5 +45,5 @@ $(OUT)/lua: spec/support/interpreter.c
 $(OUT)/embedder.so: spec/support/embedder.c
 	$(SPEC_CC) $(SANITIZE_FLAGS) -shared -fPIC -pthread
 
-$(BUILD)/slow_resolver.so: spec/support/slow_resolver.c
+$(STAND_INS): $(BUILD)/%.so: spec/support/%.c
 	$(SPEC_CC) -shared -fPIC -ldl

@@ -74,50 +74,51 @@ describe("the module in its host process", function()
   end)
 
   describe("after a fork", function()
-    it("gives the child its own identity and watchdog, and leaves the parent's lock alone", function()
-      rig
-        .peer(function(url)
-          local embedder, client = require "embedder", redlatch.new { url = url, lease = 0.9 }
-          local lock = client:lock "parent"
-          local hold = assert(lock:try())
-          expect.failure("timeout", lock:acquire { wait = 0.4, owner = "other" })
-          local child = embedder.fork()
-          if child == 0 then
-            expect.equal(false, hold:valid())
-            expect.failure("busy", lock:try())
-            expect.failure("not_owner", lock:release())
-            hold:release()
-            local own = assert(client:lock("child"):try())
-            expect.failure("timeout", lock:acquire(1.3))
-            local parent_id = lock:inspect().holders[1]:match "^[^:]+"
-            assert(client:lock("child"):inspect().holders[1]:match "^[^:]+" ~= parent_id)
-            expect.equal(true, own:valid())
-            return
-          end
-          expect.equal(0, embedder.wait(child))
-          expect.equal(false, client:lock("child"):is_locked())
-          expect.failure("timeout", hold:await_lost(1))
-          expect.equal(true, hold:release())
-        end)
-        :join()
+    -- The leak checker cannot work in a child that has lost its parent's threads.
+    local function run_forking(fn)
+      local env = { ASAN_OPTIONS = (os.getenv "ASAN_OPTIONS" or "") .. ":detect_leaks=0" }
+      peer.start_with({ env = env }, fn, rig.server.url):join()
+    end
+
+    it("gives the child its own identity and watchdog, and leaves the parent's lock alone #rethreads", function()
+      run_forking(function(url)
+        local embedder, client = require "embedder", redlatch.new { url = url, lease = 0.9 }
+        local lock = client:lock "parent"
+        local hold = assert(lock:try())
+        expect.failure("timeout", lock:acquire { wait = 0.4, owner = "other" })
+        local child = embedder.fork()
+        if child == 0 then
+          expect.equal(false, hold:valid())
+          expect.failure("busy", lock:try())
+          expect.failure("lost", hold:release())
+          local own = assert(client:lock("child"):try())
+          expect.failure("timeout", lock:acquire(1.3))
+          local parent_id = lock:inspect().holders[1]:match "^[^:]+"
+          assert(client:lock("child"):inspect().holders[1]:match "^[^:]+" ~= parent_id)
+          expect.equal(true, own:valid())
+          return
+        end
+        expect.equal(0, embedder.wait(child))
+        expect.equal(false, client:lock("child"):is_locked())
+        expect.failure("timeout", hold:await_lost(1))
+        expect.equal(true, hold:release())
+      end)
     end)
 
     it("lets a child that never uses it exit, whatever the parent's thread was doing", function()
-      rig
-        .peer(function(url)
-          local embedder, client = require "embedder", redlatch.new { url = url, lease = 1.5 }
-          local hold = assert(client:lock("job"):try())
-          for round = 1, 20 do
-            client:lock("churn:" .. round):try { lease = 0.05 }
-            local child = embedder.fork()
-            if child == 0 then
-              os.exit(0, round % 2 == 0)
-            end
-            expect.equal(0, embedder.wait(child))
+      run_forking(function(url)
+        local embedder, client = require "embedder", redlatch.new { url = url, lease = 1.5 }
+        local hold = assert(client:lock("job"):try())
+        for round = 1, 20 do
+          client:lock("churn:" .. round):try { lease = 0.05 }
+          local child = embedder.fork()
+          if child == 0 then
+            os.exit(0, round % 2 == 0)
           end
-          expect.equal(true, hold:release())
-        end)
-        :join()
+          expect.equal(0, embedder.wait(child))
+        end
+        expect.equal(true, hold:release())
+      end)
     end)
   end)
 
@@ -164,15 +165,23 @@ describe("the module in its host process", function()
       end
     end)
 
-    it("is not killed by SIGPIPE when the server hangs up during a write", function()
-      local writer = rig.peer(function(url)
-        local client, value, failures = redlatch.new { url = url, io_timeout = 1 }, ("x"):rep(8 * 1024 * 1024), 0
+    -- The child must not load LuaSocket, which ignores SIGPIPE. A Unix socket raises it on the very first write.
+    it("is not killed by SIGPIPE when the server hangs up before or during a write", function()
+      local path = process.temp_dir() .. "/redis.sock"
+      rig.server:restart { "--unixsocket", path, "--client-query-buffer-limit", "1mb" }
+      local source = [[
+        local redlatch = require "redlatch"
+        local client, killer = redlatch.new((...)), redlatch.new((...))
         for _ = 1, 5 do
-          failures = failures + (client:call("SET", "key", value) and 0 or 1)
+          assert(not client:call("SET", "key", ("x"):rep(4 * 1024 * 1024)))
+          assert(client:call "PING")
+          assert(killer:call("CLIENT", "KILL", "ID", assert(client:call("CLIENT", "ID"))))
+          assert(client:lock("job"):with(10, type))
         end
-        return failures, client:call "PING"
-      end, rig.server:call("CONFIG", "SET", "client-query-buffer-limit", "1mb"))
-      assert.same({ 5, "PONG" }, { writer:join() })
+      ]]
+      for _, url in ipairs { "unix://" .. path, rig.server.url } do
+        assert.same({ 0, "" }, { process.lua(source, { args = { url } }):wait() })
+      end
     end)
 
     it("waits its full time through signals that the host handles", function()
@@ -218,8 +227,9 @@ describe("the module in its host process", function()
     assert.matches("^%x+ T luaopen_redlatch_core\n$", symbols)
   end)
 
-  it("works after another module has loaded hiredis globally", function()
-    local source = "assert(package.loadlib('libhiredis.so', '*')) " .. busy_program()
-    assert.same({ 0, "" }, { process.lua(source):wait() })
+  it("keeps to its own hiredis when another was loaded globally first", function()
+    local source = "assert(package.loadlib(..., '*')) " .. busy_program()
+    local other = os.getenv "REDLATCH_BUILD" .. "/other_hiredis.so"
+    assert.same({ 0, "" }, { process.lua(source, { args = { other } }):wait() })
   end)
 end)

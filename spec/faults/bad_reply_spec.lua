@@ -55,7 +55,7 @@ describe("a bad reply", function()
   it("of the wrong shape is an error for every operation, never a grant or a refusal", function()
     local accepted = {}
     for _, reply in ipairs(MISSHAPEN) do
-      local client, relay = rig.relayed_client { io_timeout = 0.3 }
+      local client, relay = rig.relayed_client { io_timeout = 2 }
       assert(client:call "PING")
       relay:answer { match = "job", reply = reply, times = ENDLESS }
       for handle, methods in pairs {

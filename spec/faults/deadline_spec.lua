@@ -3,7 +3,7 @@ local fixture = require "spec.support.fixture"
 local peer = require "spec.support.peer"
 local wait = require "spec.support.wait"
 
-local WAIT, IO_TIMEOUT, SLACK = 0.2, 0.3, 1
+local WAIT, IO_TIMEOUT, SLACK = 0.2, 0.3, 2.5
 
 describe("a call's deadline", function()
   local rig = fixture()

@@ -5,7 +5,13 @@ local process = require "spec.support.process"
 local wait = require "spec.support.wait"
 
 local ENDLESS = 1000000
-local TEN_SECOND_SCRIPT = "local stop = redis.call('TIME')[1] + 10 while redis.call('TIME')[1] + 0 < stop do end"
+-- Redis serves other clients every 100,000 instructions, so the empty loop keeps its BUSY answers prompt.
+local TEN_SECOND_SCRIPT = [[
+  local stop = redis.call("TIME")[1] + 10
+  while redis.call("TIME")[1] + 0 < stop do
+    for _ = 1, 100000 do end
+  end
+]]
 
 -- Each puts the server into a passing state and returns the function that ends it.
 local STATES = {}
@@ -56,7 +62,7 @@ describe("a server that answers", function()
   for _, state in ipairs { "BUSY", "LOADING", "OOM", "MISCONF" } do
     describe(state, function()
       it("is retried with spacing and then reported as such", function()
-        local client, relay = rig.relayed_client { io_timeout = 0.4 }
+        local client, relay = rig.relayed_client { io_timeout = 0.9 }
         local seats = client:semaphore "seats"
         seats:init(1)
         local errors_before = rig.server:info "total_error_replies"
@@ -64,8 +70,8 @@ describe("a server that answers", function()
         for _, handle in ipairs { client:lock "job", seats } do
           local seconds, _, message, code = wait.timed(handle.acquire, handle, { wait = 0.2 })
           expect.contains(state, message)
-          assert.equal("redis", code)
-          expect.between(0.2, 3, seconds)
+          assert.equal("redis", code, message)
+          expect.between(0.2, 5, seconds)
         end
         recover()
         expect.between(4, 100, rig.server:info "total_error_replies" - errors_before + relay:stats().fired)

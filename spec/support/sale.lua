@@ -1,9 +1,10 @@
 -- The sale of 300 items by eight processes that each read the stock, subtract one and write it back.
-local peer = require "spec.support.peer"
+local process = require "spec.support.process"
 
 local sale = { STOCK = 300, SELLERS = 8 }
 
-local function sell(url, guard)
+--- One seller's process. It starts selling when it is sent a line.
+function sale.sell(url, guard)
   local redlatch = require "redlatch"
   local client = assert(redlatch.new(url))
   local function sell_one(connection)
@@ -25,29 +26,34 @@ local function sell(url, guard)
     end,
   }
   assert(client:call "PING")
-  _G.say()
-  _G.hear()
+  print "ready"
+  assert(io.read())
   local sold = 0
   while sold < 10000 and attempts[guard]() do
     sold = sold + 1
   end
-  return sold
+  print(sold)
 end
 
 --- Returns how many were sold with `guard` "none", "lock" or "semaphore". `options` are those of `process.lua`.
 function sale.run(server, guard, options)
   server:call("SET", "stock", sale.STOCK)
+  options = options or {}
+  options.args = { server.url, guard }
   local sellers, sold = {}, 0
   for i = 1, sale.SELLERS do
-    sellers[i] = peer.start_with(options or {}, sell, server.url, guard)
-  end
-  for _, step in ipairs { "hear", "tell" } do
-    for _, seller in ipairs(sellers) do
-      seller[step](seller)
-    end
+    sellers[i] = process.lua('require("spec.support.sale").sell(...)', options)
   end
   for _, seller in ipairs(sellers) do
-    sold = sold + seller:join()
+    assert(seller:read_line() == "ready", seller:output())
+  end
+  for _, seller in ipairs(sellers) do
+    seller:write_line "go"
+  end
+  for _, seller in ipairs(sellers) do
+    local status, output = seller:wait(60)
+    assert(status == 0, output)
+    sold = sold + tonumber(seller:read_line())
   end
   return sold
 end
