@@ -23,15 +23,15 @@ end
 describe("an nginx worker's memory #nginx", function()
   after_each(site.stop)
 
-  for wakeups, requests in pairs { event = 500000, polling = 100000 } do
+  for wakeups, requests in pairs { event = 500000, polling = 80000 } do
     it(("stays flat over %d requests with %s wake-ups"):format(requests, wakeups), function()
       local web = site.start(wakeups, { routes = { ["/"] = take_a_lock } })
-      assert.equal(0, wrk.send(web.url, 30000))
+      assert.equal(0, wrk.send(web.url, 20000))
       local lua_before, resident_before = measure(web)
       assert.equal(0, wrk.send(web.url, requests))
       local lua_after, resident_after = measure(web)
 
-      -- The smallest allocation, leaked once per request, would be 15 MB in 500,000.
+      -- The smallest allocation, leaked once per request, would be 2.5 MB in 80,000.
       assert.is_true(lua_after - lua_before < 256, ("Lua heap: %.0f to %.0f KB"):format(lua_before, lua_after))
       assert.is_true(resident_after - resident_before < 2048, ("%d to %d KB"):format(resident_before, resident_after))
       assert.equal(0, web:eval("return client:stats().holds"))

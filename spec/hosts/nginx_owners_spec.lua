@@ -45,6 +45,22 @@ for _, wakeups in ipairs(site.WAKEUPS) do
       end)
     end)
 
+    it("stay the same from one phase of a request to the next", function()
+      local web = site.start(wakeups, {
+        init = SHARED_HANDLE,
+        routes = {
+          ["/"] = {
+            rewrite = "assert(notes.lock:try())",
+            access = "assert(notes.lock:try())",
+            content = "ngx.print(notes.lock:hold_count(), ' ', notes.lock:release())",
+            log = "notes.released = tostring(notes.lock:release())",
+          },
+        },
+      })
+      assert.equal("2 true", (web:request("/")))
+      assert.equal("true", site.await_note(web, "released"))
+    end)
+
     it("can be shared on purpose, with the owner option", function()
       site.start(wakeups, { init = SHARED_HANDLE }):eval(function()
         local lock, as_request = notes.lock, { owner = ngx.ctx }

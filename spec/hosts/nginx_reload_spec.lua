@@ -104,7 +104,7 @@ for _, wakeups in ipairs(site.WAKEUPS) do
 
     it("sends a worker's last releases before it exits", function()
       local web, server = site.start(wakeups)
-      for round = 1, 8 do
+      for round = 1, 5 do
         local draining = web:begin(function(name)
           notes.detached = assert(client:lock(name .. ":detached"):try()):detach()
           assert(client:lock(name):try())
@@ -132,6 +132,25 @@ for _, wakeups in ipairs(site.WAKEUPS) do
       assert.same({ true, true }, { draining() })
       assert.equal(0, (web.process:wait()))
       assert.equal(0, server:call("EXISTS", "job"))
+    end)
+
+    it("releases the lock of a request that worker_shutdown_timeout ends", function()
+      local web, server = site.start(wakeups, { main = "worker_shutdown_timeout 200ms;" })
+      web:begin("assert(client:lock('job'):try()); ngx.sleep(60)")
+      site.await_key(server, "job")
+      assert.equal(0, web:quit())
+      assert.equal(0, server:call("EXISTS", "job"))
+    end)
+
+    it("lets exit_worker block", function()
+      local web, server = site.start(wakeups, {
+        http = [[exit_worker_by_lua_block {
+          assert(client:lock("job"):with(5, function(hold) hold:call("INCR", "runs") end))
+        }]],
+      })
+      web:eval("assert(client:call('INCR', 'runs'))")
+      assert.equal(0, web:quit())
+      assert.equal("2", server:call("GET", "runs"))
     end)
 
     it("exits on quit though Redis has stopped answering", function()

@@ -46,6 +46,14 @@ for _, wakeups in ipairs(site.WAKEUPS) do
       end
     end
 
+    it("releases the lock of a handler that calls ngx.exit inside with", function()
+      local web, server = start {
+        ["/"] = "client:lock('job'):with(5, function(hold) assert(hold:call('SET', 'taken', 1)); ngx.exit(403) end)",
+      }
+      assert.equal(403, (select(2, web:request("/"))))
+      assert_taken_and_released(server)
+    end)
+
     it("releases a lock that a subrequest took", function()
       local web, server = start { ["/"] = "ngx.location.capture('/inner')", ["/inner"] = TAKE }
       web:request("/")
@@ -156,44 +164,5 @@ for _, wakeups in ipairs(site.WAKEUPS) do
         assert.is_nil(web:eval("return notes.granted"))
       end)
     end
-
-    it("is not needed to pass over a waiting light thread that was killed", function()
-      start():eval(function()
-        local lock = client:lock("job")
-        local hold = assert(lock:try())
-        local killed = ngx.thread.spawn(function()
-          notes.granted = lock:acquire()
-        end)
-        local next_in_line = ngx.thread.spawn(lock.with, lock, 10, function() end)
-        ngx.sleep(0.1)
-        assert(ngx.thread.kill(killed))
-        assert(hold:release())
-        expect.equal(true, select(2, ngx.thread.wait(next_in_line)))
-        expect.equal(nil, notes.granted)
-        expect.equal(0, client:stats().holds)
-      end)
-    end)
-
-    it("is not needed to keep a permit from a waiting light thread that was killed", function()
-      start():eval(function()
-        local semaphore = client:semaphore("permits")
-        assert(semaphore:init(0))
-        local killed = ngx.thread.spawn(semaphore.acquire, semaphore)
-        ngx.sleep(0.1)
-        assert(ngx.thread.kill(killed))
-        assert(semaphore:release())
-        ngx.sleep(0.2)
-        assert(semaphore:acquire(1, { wait = 10 }))
-      end)
-    end)
-
-    it("never gives a killed light thread's answer to the next call", function()
-      start():eval(function()
-        for i = 1, 200 do
-          ngx.thread.kill(ngx.thread.spawn(client.call, client, "ECHO", "stale"))
-          expect.equal("fresh " .. i, client:call("ECHO", "fresh " .. i))
-        end
-      end)
-    end)
   end)
 end

@@ -10,7 +10,7 @@
 --   init, init_worker  code for those phases
 --   routes             { [path] = content code, or { access = code, log = code, ..., directives = text } }
 --   files              { ["name.lua"] = code }, for `require`
---   http, server       further directives
+--   main, http, server further directives
 --   env                { NAME = value } for the workers
 --   modules            the dynamic modules in load order; default ndk and lua
 --   site               a folder with its own nginx.conf, served in place of a generated one
@@ -43,9 +43,11 @@ end
 --- Starts `code(...)` in a content handler. Returns a function that waits for its results, or raises its error.
 --- Arguments and results travel as JSON.
 function Server:begin(code, ...)
-  local chunk = config.save_chunk(self.dir, code)
-  config.make_readable(self.dir .. "/" .. chunk)
-  local request = self:send("/eval", cjson.encode { chunk = chunk, arguments = { ... } })
+  if not self.chunks[code] then
+    self.chunks[code] = config.save_chunk(self.dir, code)
+    config.make_readable(self.dir .. "/" .. self.chunks[code])
+  end
+  local request = self:send("/eval", cjson.encode { chunk = self.chunks[code], arguments = { ... } })
   return function(timeout)
     local body, status = request:receive(timeout)
     assert(status == 200, ("nginx answered %s\n%s"):format(status, self:error_log()))
@@ -135,6 +137,7 @@ function nginx.start(options)
     pid = master.pid,
     dir = dir,
     port = port,
+    chunks = {},
     url = "http://127.0.0.1:" .. port,
     worker_count = tonumber(process.read_file(dir .. "/nginx.conf"):match("worker_processes (%d+)")),
   }, Server)

@@ -12,6 +12,7 @@ error_log error.log warn;
 worker_processes $(workers);
 worker_rlimit_nofile 4096;
 $(env)
+$(main)
 events { worker_connections 4000; }
 http {
   access_log off;
@@ -117,6 +118,7 @@ function config.write(dir, port, variables, options)
     workers = options.workers or 1,
     env = table.concat(env, "\n"),
     init_worker = init_worker and ("init_worker_by_lua_file %s;"):format(init_worker) or "",
+    main = options.main or "",
     http = options.http or "",
     port = port,
     locations = table.concat(locations, "\n"),
