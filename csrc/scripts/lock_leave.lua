@@ -12,6 +12,6 @@ if in_doubt or not freed then
   freed = (redis.call("ZREM", queue, entry()) == 1 and redis.call("EXISTS", lock) == 0) or freed
 end
 if freed then
-  pass_on()
+  pass_on(ARGV[6] ~= "0")
 end
 return held
