@@ -51,8 +51,8 @@ static rl_slice check_permits(lua_State *L, int index) {
 }
 
 static void note_returned(rl_operation *operation) {
-    if (!operation->op->error.code)
-        rl_permits_returned(operation->op->client, rl_buffer_slice(&operation->note));
+    if (!operation->op->error.code || operation->op->error.code == RL_UNKNOWN)
+        rl_permits_returned(operation->handle, rl_buffer_slice(&operation->note));
 }
 
 static int permits_release(lua_State *L) {
@@ -62,8 +62,14 @@ static int permits_release(lua_State *L) {
     lua_settop(L, 2);
     rl_slice arguments[] = {rl_text("release"), check_permits(L, 2)};
     rl_call_begin(&call, rl_push_done);
-    rl_buffer_append(&call.operation->note, arguments[1]);
-    call.operation->settle = note_returned;
+    /* A list is all or none, so what becomes of our own holds in it depends on the answer. */
+    if (arguments[1].size == RL_PERMIT_SIZE && rl_permit_is_whole_hold(handle, arguments[1])) {
+        rl_permits_returned(handle, arguments[1]);
+    } else {
+        rl_buffer_append(&call.operation->note, arguments[1]);
+        call.operation->handle = rl_handle_ref(handle);
+        call.operation->settle = note_returned;
+    }
     return rl_call_end(&call, rl_query_start(handle, handle->kind->change, RL_RETURNS, arguments, RL_COUNT(arguments)));
 }
 

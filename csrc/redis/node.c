@@ -268,6 +268,16 @@ rl_node *rl_node_new(rl_router *router, const rl_endpoint *endpoint, bool sentin
     return node;
 }
 
+bool rl_node_failing(const rl_node *node) {
+    bool failed = false;
+    for (size_t id = 0; id < RL_LANE_COUNT; id++) {
+        if (node->lanes[id].ready)
+            return false;
+        failed |= node->lanes[id].trouble.code != RL_OK;
+    }
+    return failed;
+}
+
 void rl_node_retire_links(rl_node *node) {
     for (size_t id = 0; id < RL_LANE_COUNT; id++)
         if (node->lanes[id].ready)

@@ -51,6 +51,8 @@ struct rl_node {
 rl_node *rl_node_new(rl_router *router, const rl_endpoint *endpoint, bool sentinel);
 void rl_node_free(rl_node *node);
 void rl_node_disconnect(rl_node *node, const rl_error *why);
+/* True if connecting has failed, and no link works. */
+bool rl_node_failing(const rl_node *node);
 /* New work goes to new connections, to an address looked up afresh. */
 void rl_node_retire_links(rl_node *node);
 /* Puts the server's address before the message. */

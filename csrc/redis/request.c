@@ -224,8 +224,11 @@ static void retry_later(rl_request *request, const rl_error *why) {
     rl_time when = rl_now() + pause;
     request->error = *why;
     if (when + LAST_CALL >= request->deadline) {
-        rl_request_fail(request, why);
-        return;
+        if (!request->unanswered || !request->deadline_ms) {
+            rl_request_fail(request, why);
+            return;
+        }
+        when = request->deadline; /* only from then on is an unanswered copy refused */
     }
     request->not_before = when;
     request->asked = NULL;
@@ -247,7 +250,8 @@ void rl_request_recover(rl_request *request, const rl_link *link) {
 
 rl_error rl_request_explain(const rl_request *request) {
     rl_error error;
-    if (request->not_before) {
+    /* The last refusal says more than the silence of a retry that had hardly begun. */
+    if (request->not_before || (request->state == RL_REQUEST_SENT && request->error.code == RL_REDIS)) {
         error = request->error;
     } else if (request->state == RL_REQUEST_CONFIRMING) {
         rl_fail(&error, RL_UNREPLICATED, "the replicas did not confirm in time");
@@ -272,6 +276,7 @@ static void check_link(rl_request *request, rl_time now) {
     check_at(request, request->deadline);
     rl_lane_retire(link);
     if (request->repeatable && request->link == link) {
+        request->unanswered += request->state == RL_REQUEST_CONFIRMING; /* it ran, and its reply is given up */
         rl_reply_free(request->reply);
         request->reply = NULL;
         check_at(request, now + request->patience);
@@ -315,10 +320,12 @@ static void redirect(rl_request *request, const rl_verdict *verdict, rl_error *e
         target->serves = true;
         rl_router_doubt(router);
     }
-    if (++request->redirections % PROMPT_REDIRECTIONS)
+    if (++request->redirections % PROMPT_REDIRECTIONS) {
         rl_request_resume(request);
-    else
-        retry_later(request, error);
+        return;
+    }
+    rl_fail_passing(error, RL_UNAVAILABLE, "%s: the slot is migrating", error->message);
+    retry_later(request, error);
 }
 
 static void on_refusal(rl_request *request, rl_link *link, rl_slice text) {
@@ -345,10 +352,10 @@ static void on_refusal(rl_request *request, rl_link *link, rl_slice text) {
         request->deadline_ms = 0;
         retry_later(request, &error);
     } else if (verdict.ruling == RL_RULING_WRONG_NODE) {
-        retry_later(request, &error);
+        verdict.may_have_run ? rl_request_fail(request, &error) : retry_later(request, &error);
         if (!link->retired)
             rl_node_retire_links(node);
-    } else if (verdict.ruling == RL_RULING_PASSING && !request->impatient) {
+    } else if (verdict.ruling == RL_RULING_PASSING && !request->impatient && !verdict.may_have_run) {
         if (rl_slice_starts(text, "CLUSTERDOWN"))
             rl_router_doubt(request->router);
         retry_later(request, &error);

@@ -167,11 +167,8 @@ void rl_router_lane_failed(rl_lane *lane) {
         return;
     if (!lane->trouble.passing)
         fail_waiting(node->router, lane, &lane->trouble);
-    if (node->serves) {
-        /* Sentinels that were set up afresh count from zero again. */
-        node->router->epoch = 0;
+    if (node->serves)
         rl_router_doubt(node->router);
-    }
 }
 
 void rl_router_lane_lost(rl_lane *lane) {

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#define UNKNOWN_EPOCH (-1)
+
 typedef struct announcement {
     rl_list link;
     rl_listener listener;
@@ -20,6 +22,8 @@ static void follow(rl_router *router, rl_node *primary) {
     primary->serves = true;
     if (!previous || previous == primary)
         return;
+    for (size_t id = 0; id < RL_LANE_COUNT; id++)
+        primary->lanes[id].trouble.code = RL_OK;
     /* The old primary may still take writes, and nothing that it answers from now on can be trusted. */
     rl_error why;
     rl_fail_passing(&why, RL_UNAVAILABLE, "it is no longer the primary");
@@ -38,6 +42,16 @@ static void give_up(rl_node *sentinel, const rl_request *request) {
     rl_router_inquiry_failed(sentinel, &error);
 }
 
+/* At the same epoch one of two sentinels is wrong, and the primary that works is kept. Once it fails any epoch will do:
+ * sentinels that were set up afresh count from zero again. */
+static bool believable(const rl_node *sentinel, const rl_node *named) {
+    const rl_router *router = sentinel->router;
+    if (named == router->primary)
+        return sentinel->epoch >= router->epoch || sentinel->epoch == UNKNOWN_EPOCH;
+    return !router->primary || sentinel->epoch > router->epoch || sentinel->epoch == UNKNOWN_EPOCH ||
+           rl_node_failing(router->primary);
+}
+
 static void on_address(void *owner, rl_request *request) {
     rl_node *sentinel = owner;
     rl_router *router = sentinel->router;
@@ -49,10 +63,10 @@ static void on_address(void *owner, rl_request *request) {
         return;
     }
     rl_request_drop(&sentinel->inquiry);
-    rl_node *primary = sentinel->epoch >= router->epoch ? rl_router_node(router, &endpoint) : NULL;
-    if (!primary)
+    rl_node *primary = rl_router_node(router, &endpoint);
+    if (!primary || !believable(sentinel, primary))
         return;
-    router->epoch = sentinel->epoch;
+    router->epoch = rl_max(sentinel->epoch, 0);
     follow(router, primary);
     rl_router_learned(router);
 }
@@ -62,7 +76,7 @@ static void on_epoch(void *owner, rl_request *request) {
     rl_node *sentinel = owner;
     bool denied = request->error.code == RL_AUTH && strstr(request->error.message, "NOPERM");
     if (denied) {
-        sentinel->epoch = sentinel->router->epoch;
+        sentinel->epoch = UNKNOWN_EPOCH;
     } else if (!rl_reply_number(rl_reply_field(request->reply, "config-epoch"), &sentinel->epoch)) {
         give_up(sentinel, request);
         return;

@@ -5,7 +5,7 @@
 
 static const struct {
     const char *word;
-    const char *wrapped; /* as Redis 6.2 buries it in a script's error */
+    const char *wrapped; /* if a script can meet it half-way: as Redis 6.2 buries it in the script's error */
     const char *wording;
     rl_ruling ruling;
 } states[] = {
@@ -48,8 +48,10 @@ rl_verdict rl_verdict_of(rl_slice error, bool foreign, const rl_endpoint *origin
         bool named = rl_slice_is(word, states[at].word) ||
                      (states[at].wrapped && rl_slice_starts(error, "ERR Error running script") &&
                       rl_slice_contains(error, states[at].wrapped));
-        if (named && (!foreign || rl_slice_contains(error, states[at].wording)))
+        if (named && (!foreign || rl_slice_contains(error, states[at].wording))) {
             verdict.ruling = states[at].ruling;
+            verdict.may_have_run = foreign && states[at].wrapped;
+        }
     }
     if (is_denial(word, error))
         verdict.code = RL_AUTH;

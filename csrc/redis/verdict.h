@@ -20,6 +20,7 @@ typedef enum rl_ruling {
 typedef struct rl_verdict {
     rl_ruling ruling;
     rl_code code;       /* if it is reported */
+    bool may_have_run;  /* in part, despite the ruling: the caller's script got as far as its first write */
     int slot;           /* MOVED, ASK */
     rl_endpoint target; /* MOVED, ASK */
     int64_t clock_ms;   /* LATE */

@@ -35,7 +35,7 @@ elseif found == 0 or place ~= "1" or now_us / 1000 >= tonumber(redis.call("GET",
 end
 
 if place ~= "0" then
-  redis.call("ZADD", queue, "NX", now_us, entry())
+  redis.call("ZADD", queue, "NX", string.format("%d", now_us), entry())
   redis.call("PEXPIRE", queue, "10000")
   if place == "2" then
     redis.call("PEXPIRE", turn, "10000")

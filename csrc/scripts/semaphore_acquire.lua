@@ -5,7 +5,8 @@ local now = require("lib.now")
 
 local earlier = redis.call("GET", record)
 if earlier == "taken" then
-  remember("taken")
+  local lengthen = require("lib.lengthen")
+  lengthen(record, ARGV[1] + 10000 - now)
   return 0
 end
 local too_late = late(now)

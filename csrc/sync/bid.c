@@ -5,6 +5,7 @@
 
 #define HAND_OFF_TTL (2 * RL_SECOND) /* as in lib/queue_entry.lua */
 #define PAUSE_IN_OUTAGE (50 * RL_MS)
+#define RECORD_KEPT (9 * RL_SECOND) /* a little less than in lib/remember.lua */
 #define LONGEST_POLL (64 * RL_MS)
 
 static void ask(rl_bid *bid);
@@ -17,16 +18,27 @@ static bool out_of_time(const rl_bid *bid) {
     return !bid->gate || rl_now() >= bid->demand.deadline;
 }
 
-static void note_request(rl_bid *bid) {
-    const rl_request *request = bid->request;
-    if (request && request->unanswered)
-        bid->lease->block_until_ms = rl_max(bid->lease->block_until_ms, request->deadline_ms);
-    /* A script that failed part-way may have written. */
-    bid->touched |= request && (request->unanswered || (request->ran && request->error.code));
+/* A plain permit, unlike a hold, is known only by a record that expires, and is gone for good if the undo fails. */
+static bool takes_for_good(const rl_bid *bid) {
+    return kind_of(bid)->leave && !kind_of(bid)->renew;
+}
+
+static void note_doubt(rl_bid *bid, const rl_request *request) {
+    if (!request->unanswered)
+        return;
+    bid->touched = true;
+    bid->lease->block_until_ms = rl_max(bid->lease->block_until_ms, request->deadline_ms);
+    if (takes_for_good(bid)) {
+        bid->doubt_until = request->deadline;
+        bid->record_until = rl_min(bid->record_until, request->deadline + RECORD_KEPT);
+    }
 }
 
 static void stop_waiting(rl_bid *bid, int64_t room) {
-    note_request(bid);
+    if (bid->request) {
+        note_doubt(bid, bid->request);
+        bid->touched |= bid->request->ran; /* a grant may be waiting for its replicas */
+    }
     rl_request_drop(&bid->request);
     rl_timer_stop(&bid->recheck);
     rl_task_cancel(&bid->step);
@@ -52,27 +64,32 @@ static void stop(rl_op *op) {
     bid->own_write = NULL;
 }
 
+static void report(rl_bid *bid, bool undone) {
+    rl_error *error = &bid->outcome;
+    if (bid->doubt_until && !undone && error->code != RL_UNKNOWN)
+        rl_fail(error, RL_UNKNOWN, "%s; it is unknown whether an earlier request took the permits", error->message);
+    rl_op_fail(&bid->op, error);
+}
+
 static void on_withdrawn(void *observer, rl_op *withdrawal) {
-    (void)withdrawal;
-    rl_bid *bid = observer;
-    rl_op_fail(&bid->op, &bid->outcome);
+    report(observer, !withdrawal->error.code || withdrawal->error.code == RL_LOST);
 }
 
 static void on_withdrawal_late(rl_timer *timer) {
-    on_withdrawn(RL_CONTAINER(timer, rl_bid, op.timer), NULL);
+    report(RL_CONTAINER(timer, rl_bid, op.timer), false);
 }
 
 /* While Redis answers, the caller hears of the failure only once nothing of it is left there. */
 static void fail(rl_bid *bid, const rl_error *error) {
     bid->outcome = *error;
-    /* A hold that may be there is undone or lapses, so its caller has gained nothing. A plain permit may be gone. */
+    /* A hold that may be there is undone or lapses, so its caller has gained nothing. */
     if (error->code == RL_UNKNOWN && kind_of(bid)->renew)
         bid->outcome.code = RL_UNAVAILABLE;
     stop_waiting(bid, 0);
     if (bid->touched && !error->passing)
         bid->withdrawal = rl_leave_start(bid->lease);
     if (!bid->withdrawal) {
-        rl_op_fail(&bid->op, &bid->outcome);
+        report(bid, false);
         return;
     }
     bid->state = RL_BID_WITHDRAWING;
@@ -128,6 +145,8 @@ static void grant(rl_bid *bid, rl_time from, rl_time ttl, int64_t value) {
         handle->last_token = rl_max(handle->last_token, value);
     }
     rl_lease_begin(lease, from, ttl);
+    if (lease->block_until_ms && !takes_for_good(bid))
+        rl_leave_block_copies(lease);
     stop_waiting(bid, value);
     drop_lease(bid);
     rl_op_finish(&bid->op);
@@ -224,6 +243,10 @@ static void on_refused(rl_bid *bid, const rl_response *response) {
         refuse(bid);
         return;
     }
+    if (bid->doubt_until && !bid->seated) { /* it must ask again while a record would still be there */
+        park(bid, 2 * PAUSE_IN_OUTAGE);
+        return;
+    }
     if (!rl_gate_refused(bid, response->value))
         return;
     if (kind->personal_channel && !bid->personal.heard) {
@@ -242,7 +265,12 @@ static void on_answer(void *owner, rl_request *request) {
     bool understood = request->reply && rl_response_parse(request->reply, &response);
     if (request->reply && !understood)
         rl_fail_reply(&request->error, bid->op.client);
-    note_request(bid);
+    note_doubt(bid, request);
+    bid->touched |= request->ran && request->error.code; /* a script that failed part-way may have written */
+    if (understood && sent_at > bid->doubt_until) {
+        bid->doubt_until = 0;
+        bid->record_until = RL_NEVER;
+    }
     bid->outcome = request->error;
     rl_request_drop(&bid->request);
     if (!understood) {
@@ -270,20 +298,27 @@ static rl_place choose_place(rl_bid *bid) {
         (queueing == RL_QUEUE_HAND_OFF && rl_listener_state(&bid->gate->hand_offs) != RL_CHANNEL_LIVE))
         return RL_PLACE_NONE;
     bid->joined_at = bid->asked_at;
-    bid->touched = true;
+    bid->touched = bid->lease->queued = true;
     return RL_PLACE_JOIN;
 }
 
 static void ask(rl_bid *bid) {
     const rl_kind *kind = kind_of(bid);
+    rl_error error;
+    if (rl_now() >= bid->record_until) { /* asking again could take the permits twice */
+        rl_fail_passing(&error, RL_UNAVAILABLE, "redis %s: no answer for too long",
+                        rl_config_label(&bid->op.client->settings.config).text);
+        fail(bid, &error);
+        return;
+    }
     bid->state = RL_BID_ASKING;
+    bid->heard = bid->gate ? bid->gate->heard : 0;
     bid->woken = false;
     bid->asked_at = rl_now();
     rl_timer_stop(&bid->recheck);
     rl_request *request = bid->request =
         rl_lease_request(bid->lease, kind->acquire, RL_WITH_DEADLINE, choose_place(bid));
     if (!request) {
-        rl_error error;
         rl_fail_memory(&error);
         fail(bid, &error);
         return;
@@ -292,7 +327,7 @@ static void ask(rl_bid *bid) {
         rl_request_number(request, bid->memo);
         rl_request_word(request, bid->own_write ? rl_id_slice(&bid->own_write->lease->id) : rl_text(""));
     }
-    request->deadline = rl_min(request->deadline, bid->demand.give_up_at);
+    request->deadline = rl_min(request->deadline, rl_min(bid->demand.give_up_at, bid->record_until));
     request->harmless = !kind->leave;
     request->needs_replicas = kind->leave ? is_grant : NULL;
     rl_request_submit(request, on_answer, bid);
@@ -319,6 +354,7 @@ static bool begin(rl_bid *bid, rl_handle *handle) {
     rl_time now = rl_now();
     bid->demand.give_up_at = rl_min(bid->demand.give_up_at, rl_after(rl_max(now, bid->demand.deadline),
                                                                      bid->op.client->settings.config.io_timeout));
+    bid->record_until = RL_NEVER;
     bid->token_floor = handle->last_token;
     if (!(bid->lease = rl_lease_new(handle, &terms, bid->demand.count)))
         return false;

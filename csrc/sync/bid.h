@@ -31,6 +31,9 @@ struct rl_bid {
     bool has_notice;
     rl_notice notice;
     unsigned polls;
+    unsigned heard; /* the gate's count when it last asked */
+    /* Of a plain semaphore: until when an unanswered take may run, and until when its record would be there. */
+    rl_time doubt_until, record_until;
     int64_t memo, token_floor;
     rl_error outcome; /* while parked, the outage if there is one; while withdrawing, what to report */
     rl_op *withdrawal;

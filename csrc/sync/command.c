@@ -147,7 +147,7 @@ static rl_request *build(rl_client *client, const rl_command *command, rl_error 
     }
     request->pinned = command->node;
     request->slot = sharded && key_count ? rl_slot_of(keys[0]) : RL_ANY_SLOT;
-    request->foreign = script || rl_catalog_runs_code(command->words[0]);
+    request->foreign = command->script || rl_catalog_runs_code(command->words[0]);
     if (script)
         write_script_call(request, command, keys, key_count, &found);
     for (size_t at = 0; !script && at < command->count; at++)

@@ -1,14 +1,17 @@
 #include "sync/context.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #define LAST_FLUSH RL_SECOND
 
 static rl_list contexts = {&contexts, &contexts};
 static bool initialised;
+static bool exiting; /* the exit handler is asleep in some context, so none may be freed */
 
 /* The child owns nothing in Redis, and must release nothing there. */
 static void recover_from_fork(void) {
+    exiting = false;
     RL_EACH(in_all, &contexts) {
         RL_EACH(at, &RL_CONTAINER(in_all, rl_context, link)->clients) {
             rl_client *client = RL_CONTAINER(at, rl_client, in_context);
@@ -46,13 +49,10 @@ static void close_at_exit(void) {
     if (rl_entered()) /* exit was called by a signal handler */
         return;
     rl_enter();
-    /* Each is moved back first, since another thread may close its own while this one sleeps. */
-    rl_list open;
-    rl_list_take(&open, &contexts);
-    for (rl_list *at; (at = rl_list_pop(&open));) {
-        rl_list_push(&contexts, at);
+    exiting = true;
+    RL_EACH(at, &contexts)
         close_clients(RL_CONTAINER(at, rl_context, link));
-    }
+    exiting = false;
     rl_leave();
 }
 
@@ -77,6 +77,11 @@ bool rl_context_open(rl_context *context, rl_loop *loop) {
 void rl_context_close(rl_context *context) {
     rl_enter();
     close_clients(context);
+    while (exiting) {
+        rl_leave();
+        sched_yield();
+        rl_enter();
+    }
     for (rl_list *at; (at = rl_list_pop(&context->clients));)
         RL_CONTAINER(at, rl_client, in_context)->context = NULL;
     rl_list_remove(&context->link);

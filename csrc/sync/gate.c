@@ -28,6 +28,7 @@ static void on_release(rl_listener *listener, const rl_slice *message) {
     }
     bool pause = handing_off && gate->pauses;
     gate->pauses = pause ? gate->pauses - 1 : 0;
+    gate->heard += !pause;
     wake_seated(gate, !pause);
 }
 
@@ -53,6 +54,8 @@ static void listen_once(rl_gate *gate) {
     rl_key_listen(&gate->releases, &gate->kind->channel, gate->object, uuid, on_release);
     if (gate->kind->queueing == RL_QUEUE_HAND_OFF)
         rl_key_listen(&gate->hand_offs, &own_channel, gate->object, uuid, on_hand_off);
+    /* Another gate may have the channel live already, and then no change of state will come. */
+    gate->heard += rl_listener_state(&gate->releases) == RL_CHANNEL_LIVE;
 }
 
 static void destroy(rl_gate *gate) {
@@ -142,6 +145,8 @@ bool rl_gate_refused(rl_bid *bid, int64_t room) {
         offer(gate, room);
     else if (!seat(gate, bid))
         enqueue(gate, bid);
+    /* A release announced while it was asking found it unseated. */
+    bid->woken |= bid->seated && bid->heard != gate->heard;
     return bid->seated;
 }
 

@@ -18,6 +18,7 @@ typedef struct rl_gate {
 
     bool listening;
     rl_listener releases, hand_offs;
+    unsigned heard;  /* counts the reasons to ask again */
     unsigned pauses; /* announced frees that our queue has an order for already */
     rl_timer linger;
 } rl_gate;

@@ -27,6 +27,7 @@ typedef struct rl_lease {
 
     rl_time ttl, max_hold;
     bool renew;
+    bool queued; /* it waited in Redis, so others probably do */
     rl_time valid_until;
     rl_time goal;  /* when it should end if it is not renewed */
     rl_time limit; /* when max_hold ends it */

@@ -1,5 +1,6 @@
 #include "sync/leave.h"
 
+#include "scripts.h"
 #include "sync/errand.h"
 
 /* As long as a queue entry or the record of a take outlives its request. */
@@ -16,7 +17,8 @@ static rl_errand *send_errand(rl_lease *lease) {
     rl_script *script = lease->state == RL_LEASE_ENDED ? NULL : lease->handle->kind->leave;
     rl_lease_end(lease);
     int64_t block_until_ms = lease->block_until_ms ? lease->block_until_ms + BLOCK_MARGIN_MS : 0;
-    rl_request *request = script ? rl_lease_request(lease, script, block_until_ms, RL_PLACE_NONE) : NULL;
+    rl_place place = lease->queued ? RL_PLACE_KEEP : RL_PLACE_NONE;
+    rl_request *request = script ? rl_lease_request(lease, script, block_until_ms, place) : NULL;
     if (request)
         request->deadline = rl_max(request->deadline + rl_max(lease->ttl, SHORTEST_EFFORT), lease->goal);
     return rl_errand_send(rl_handle_client(lease->handle), request, NULL, NULL);
@@ -24,6 +26,12 @@ static rl_errand *send_errand(rl_lease *lease) {
 
 void rl_leave_send(rl_lease *lease) {
     send_errand(lease);
+}
+
+void rl_leave_block_copies(const rl_lease *lease) {
+    rl_request *request =
+        rl_handle_request(lease->handle, &rl_script_block, &lease->id, lease->block_until_ms + BLOCK_MARGIN_MS);
+    rl_errand_send(rl_handle_client(lease->handle), request, NULL, NULL);
 }
 
 static void on_left(void *owner, rl_request *request) {

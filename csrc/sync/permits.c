@@ -41,10 +41,23 @@ void rl_permit_parse(rl_slice text, char permit[RL_PERMIT_SIZE]) {
         memset(permit, 0, RL_PERMIT_SIZE);
 }
 
-void rl_permits_returned(rl_client *client, rl_slice permits) {
+static rl_lease *lease_of(const rl_handle *semaphore, rl_slice permit) {
+    rl_map_entry *entry =
+        rl_map_find(&rl_handle_client(semaphore)->permits, (rl_slice){permit.data, RL_PERMIT_ID_SIZE});
+    rl_lease *lease = entry ? RL_CONTAINER(entry, rl_lease, by_id) : NULL;
+    const unsigned char *index = (const unsigned char *)permit.data + RL_PERMIT_ID_SIZE;
+    return lease && lease->handle->object == semaphore->object && index[0] * 256U + index[1] < lease->count ? lease
+                                                                                                            : NULL;
+}
+
+bool rl_permit_is_whole_hold(const rl_handle *semaphore, rl_slice permit) {
+    const rl_lease *lease = lease_of(semaphore, permit);
+    return lease && lease->count == 1;
+}
+
+void rl_permits_returned(const rl_handle *semaphore, rl_slice permits) {
     for (; permits.size; permits = rl_slice_from(permits, RL_PERMIT_SIZE)) {
-        rl_map_entry *entry = rl_map_find(&client->permits, (rl_slice){permits.data, RL_PERMIT_ID_SIZE});
-        rl_lease *lease = entry ? RL_CONTAINER(entry, rl_lease, by_id) : NULL;
+        rl_lease *lease = lease_of(semaphore, permits);
         if (lease && ++lease->returned == lease->count)
             rl_release_nothing(rl_hold_ref(RL_CONTAINER(lease->holds.next, rl_hold, in_lease)));
     }

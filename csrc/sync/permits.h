@@ -11,4 +11,6 @@ void rl_permit_spell(const rl_lease *lease, uint32_t index, char text[2 * RL_PER
 /* Text that is no id becomes one that no permit has. */
 void rl_permit_parse(rl_slice text, char permit[RL_PERMIT_SIZE]);
 /* These permits, joined, were released by id. A hold of this client that has none left is over. */
-void rl_permits_returned(rl_client *client, rl_slice permits);
+void rl_permits_returned(const rl_handle *semaphore, rl_slice permits);
+/* True for the only permit of a hold of this client. */
+bool rl_permit_is_whole_hold(const rl_handle *semaphore, rl_slice permit);
