@@ -180,7 +180,7 @@ end
 
 local EXPECTED_CODES = " ok busy timeout lost unavailable unknown unreplicated no_quorum"
   .. " sold_out over_limit expired cancelled no_order "
-local PASSING_STATES = " LOADING CLUSTERDOWN TRYAGAIN ASK MOVED READONLY MASTERDOWN "
+local PASSING_STATES = " LOADING CLUSTERDOWN TRYAGAIN READONLY MASTERDOWN "
 
 local function names_passing_state(message)
   for word in message:gmatch "%u+" do
