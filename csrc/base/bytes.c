@@ -71,6 +71,13 @@ void rl_hex_encode(rl_slice bytes, char *target) {
     }
 }
 
+void *rl_allocate(size_t size) {
+    void *memory = malloc(size);
+    if (memory)
+        explicit_bzero(memory, size); /* compilers turn a memset here back into calloc */
+    return memory;
+}
+
 rl_slice rl_decimal(rl_digits *space, int64_t number) {
     char *end = space->text + sizeof space->text, *start = end;
     uint64_t rest = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;

@@ -42,6 +42,9 @@ int rl_hex_value(char digit);
 /* Writes two lower-case digits per byte, with no terminator. */
 void rl_hex_encode(rl_slice bytes, char *target);
 
+/* As calloc, for what every call allocates: glibc's calloc bypasses its per-thread cache. */
+void *rl_allocate(size_t size);
+
 typedef struct rl_digits {
     char text[24];
 } rl_digits;

@@ -51,7 +51,7 @@ static bool enough(const rl_handle *lock, const rl_op *op, bool (*test)(const re
     size_t count = 0;
     for (size_t at = 0; at < lock->count; at++)
         count += rl_fanout_part(op, at) && enough(lock->members[at], rl_fanout_part(op, at), test);
-    return count >= (lock->kind == &rl_red_lock ? rl_group_quorum(lock) : 1);
+    return count >= (lock->kind == &rl_red_lock ? rl_handle_quorum(lock) : 1);
 }
 
 static bool shows_holders(const redisReply *reply) {

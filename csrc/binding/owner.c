@@ -5,9 +5,12 @@
 
 enum { OWNER_NONE, OWNER_THREAD, OWNER_REQUEST, OWNER_STRING, OWNER_INTEGER, OWNER_FLOAT, OWNER_PLAIN, OWNER_OBJECT };
 
+/* `second` keeps its low 56 bits. */
 static rl_owner make_owner(unsigned char kind, uint64_t first, uint64_t second) {
     rl_owner owner = {.kind = kind};
-    memcpy(mempcpy(owner.bytes, &first, sizeof first), &second, sizeof second);
+    memcpy(owner.bytes, &first, sizeof first);
+    for (size_t at = sizeof first; at < sizeof owner.bytes; at++, second >>= 8)
+        owner.bytes[at] = (unsigned char)second;
     return owner;
 }
 
@@ -88,19 +91,25 @@ static rl_owner owner_of_number(lua_State *L, int index) {
     return owner;
 }
 
+static rl_owner owner_of_string(rl_slice text) {
+    unsigned char digest[RL_SHA1_SIZE];
+    rl_owner owner = {.kind = OWNER_STRING};
+    rl_sha1(text, digest);
+    memcpy(owner.bytes, digest, sizeof owner.bytes);
+    return owner;
+}
+
 /* Two values are one owner when they would be one table key. */
 static rl_owner owner_of_value(lua_State *L, int index, rl_call *call) {
-    rl_owner owner = {.kind = OWNER_STRING};
     switch (lua_type(L, index)) {
     case LUA_TSTRING:
-        rl_sha1(rl_to_slice(L, index), owner.bytes);
-        return owner;
+        return owner_of_string(rl_to_slice(L, index));
     case LUA_TNUMBER:
         return owner_of_number(L, index);
     case LUA_TBOOLEAN:
-        return make_owner(OWNER_PLAIN, 1, (uint64_t)lua_toboolean(L, index));
+        return make_owner(OWNER_PLAIN, (uint64_t)lua_toboolean(L, index), 1);
     case LUA_TLIGHTUSERDATA:
-        return make_owner(OWNER_PLAIN, 2, (uintptr_t)lua_touserdata(L, index));
+        return make_owner(OWNER_PLAIN, (uintptr_t)lua_touserdata(L, index), 2);
     case LUA_TTHREAD:
         return owner_of_thread(L, index, call);
     default:

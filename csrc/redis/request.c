@@ -13,7 +13,7 @@
 #define PROMPT_REDIRECTIONS 5
 
 rl_request *rl_request_new(rl_router *router, rl_script *script) {
-    rl_request *request = calloc(1, sizeof *request);
+    rl_request *request = rl_allocate(sizeof *request);
     if (!request)
         return NULL;
     request->router = router;

@@ -251,7 +251,8 @@ static void on_refused(rl_bid *bid, const rl_response *response) {
         return;
     if (kind->personal_channel && !bid->personal.heard) {
         rl_key channel = {RL_KEY_TAGGED_ID, kind->channel.before, NULL};
-        rl_key_listen(&bid->personal, &channel, bid->gate->object, rl_id_slice(&bid->lease->id), on_personal_message);
+        rl_key_listen(&bid->personal, &channel, bid->gate->object, rl_lease_id(bid->lease, &(rl_id){0}),
+                      on_personal_message);
     }
     park(bid, rl_min(time_to_recheck(bid), response->ask_again));
     if (bid->woken || bid->has_notice)
@@ -325,7 +326,7 @@ static void ask(rl_bid *bid) {
     }
     if (kind->has_memo) {
         rl_request_number(request, bid->memo);
-        rl_request_word(request, bid->own_write ? rl_id_slice(&bid->own_write->lease->id) : rl_text(""));
+        rl_request_word(request, bid->own_write ? rl_lease_id(bid->own_write->lease, &(rl_id){0}) : rl_text(""));
     }
     request->deadline = rl_min(request->deadline, rl_min(bid->demand.give_up_at, bid->record_until));
     request->harmless = !kind->leave;

@@ -76,6 +76,7 @@ void rl_client_reset(rl_client *client, const char *reason) {
     abort_ops(client, true);
     rl_gates_close(client);
     rl_timer_stop(&client->watchdog);
+    client->gathering = false;
     rl_request_drop(&client->identity_request);
 }
 

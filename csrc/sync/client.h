@@ -46,6 +46,7 @@ typedef struct rl_client {
     /* The watchdog's. */
     rl_heap schedule;
     rl_timer watchdog;
+    bool gathering; /* between two rounds of one sweep */
     bool slots_matter;
 
     /* For red locks: the server's run id, and when it last kept the others waiting. */

@@ -121,7 +121,7 @@ static void write_script_call(rl_request *request, const rl_command *command, co
         rl_request_word(request, command->words[at]);
     for (size_t at = 0; at < found->count; at++) {
         const rl_lease *lease = found->leases[at];
-        rl_request_word(request, rl_id_slice(&lease->id));
+        rl_request_word(request, rl_lease_id(lease, &(rl_id){0}));
         rl_request_number(request, lease->handle->kind->permit_ids ? lease->count : 0);
     }
     if (found->count)

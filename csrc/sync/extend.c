@@ -82,5 +82,5 @@ rl_op *rl_extend_start(rl_hold *hold, rl_time ttl) {
     rl_op *members[RL_MAX_MEMBERS];
     for (size_t at = 0; at < hold->handle->count; at++)
         members[at] = extend_member(client, hold->members[at].hold, ttl);
-    return rl_fanout_start(client, members, hold->handle->count, hold->quorum);
+    return rl_fanout_start(client, members, hold->handle->count, rl_handle_quorum(hold->handle));
 }

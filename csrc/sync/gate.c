@@ -40,7 +40,7 @@ static void on_hand_off(rl_listener *listener, const rl_slice *message) {
         wake_seated(gate, true);
     } else if (rl_notice_parse(*message, &id, &notice)) {
         RL_EACH(at, &gate->seated)
-            if (rl_slice_equal(id, rl_id_slice(&bid_at(at)->lease->id)))
+            if (rl_slice_equal(id, rl_lease_id(bid_at(at)->lease, &(rl_id){0})))
                 rl_bid_notice(bid_at(at), &notice);
     }
 }
@@ -79,7 +79,7 @@ static rl_gate *gate_for(const rl_handle *handle) {
         if (gate->kind == handle->kind && gate->poll == handle->traits.poll)
             return gate;
     }
-    rl_gate *gate = calloc(1, sizeof *gate);
+    rl_gate *gate = rl_allocate(sizeof *gate);
     if (!gate)
         return NULL;
     object->refs++;

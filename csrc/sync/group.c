@@ -81,10 +81,6 @@ size_t rl_group_position(const rl_handle *group, size_t index) {
     return position;
 }
 
-size_t rl_group_quorum(const rl_handle *group) {
-    return group->kind == &rl_red_lock ? group->count / 2 + 1 : group->count;
-}
-
 static void stop(rl_op *op) {
     rl_contest *contest = (rl_contest *)op;
     for (size_t at = 0; at < contest->handle->count; at++)
@@ -152,9 +148,7 @@ void rl_contest_win(rl_contest *contest) {
         else
             rl_op_observe(member->straggler, on_straggler_done, group);
     }
-    if (group)
-        group->quorum = rl_group_quorum(contest->handle);
-    else
+    if (!group)
         rl_fail_memory(&contest->op.error);
     rl_op_finish(&contest->op);
 }

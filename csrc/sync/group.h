@@ -8,7 +8,6 @@ rl_handle *rl_group_new(const rl_kind *kind, rl_handle *const *members, size_t c
                         rl_error *error);
 /* Where a member stood in the list that was given. */
 size_t rl_group_position(const rl_handle *group, size_t index);
-size_t rl_group_quorum(const rl_handle *group);
 
 typedef struct rl_contest {
     rl_op op;

@@ -6,7 +6,7 @@ static const rl_key first_keys[] = {{.form = RL_KEY_NAME}, {RL_KEY_OWN_ID, "requ
 static const rl_key token_key[] = {{RL_KEY_TAGGED, "redisson_lock_token:", NULL}, {0}};
 
 rl_handle *rl_handle_new(rl_client *client, const rl_kind *kind, rl_slice name, const rl_traits *traits, size_t count) {
-    rl_handle *handle = calloc(1, sizeof *handle + 2 * count * sizeof(rl_handle *));
+    rl_handle *handle = rl_allocate(sizeof *handle + 2 * count * sizeof(rl_handle *));
     if (!handle || !(handle->object = rl_object_get(client, name))) {
         free(handle);
         return NULL;
@@ -62,51 +62,53 @@ bool rl_handle_admit(const rl_handle *handle, rl_op *op) {
     return false;
 }
 
-static void append(rl_id *id, rl_slice part) {
-    memcpy(id->bytes + id->size, part.data, part.size);
-    id->size += (unsigned char)part.size;
+uint64_t rl_handle_next_serial(const rl_handle *handle) {
+    return ++rl_handle_client(handle)->serial;
 }
 
-rl_id rl_handle_next_id(const rl_handle *handle) {
-    rl_client *client = rl_handle_client(handle);
-    uint64_t serial = ++client->serial;
-    rl_id id = {0};
-    rl_digits space;
+static char *append(char *target, rl_slice part) {
+    return mempcpy(target, part.data, part.size);
+}
+
+rl_slice rl_handle_spell_id(const rl_handle *handle, uint64_t serial, rl_id *space) {
+    const rl_client *client = rl_handle_client(handle);
+    char *end = space->bytes;
+    rl_digits digits;
     if (handle->kind->permit_ids) {
-        append(&id, (rl_slice){(const char *)client->random, 9});
-        while (id.size < RL_PERMIT_ID_SIZE) {
-            id.bytes[id.size] = (char)(serial >> 8 * (RL_PERMIT_ID_SIZE - 1 - id.size));
-            id.size++;
-        }
-        return id;
+        end = append(end, (rl_slice){(const char *)client->random, RL_PERMIT_ID_SIZE - 5});
+        for (int shift = 32; shift >= 0; shift -= 8)
+            *end++ = (char)(serial >> shift);
+    } else {
+        end = append(append(end, (rl_slice){client->uuid, RL_UUID_SIZE}), rl_text(":"));
+        end = append(end, rl_decimal(&digits, (int64_t)serial));
+        end = handle->kind->id_suffix ? append(end, rl_text(handle->kind->id_suffix)) : end;
     }
-    append(&id, (rl_slice){client->uuid, RL_UUID_SIZE});
-    append(&id, rl_text(":"));
-    append(&id, rl_decimal(&space, (int64_t)serial));
-    if (handle->kind->id_suffix)
-        append(&id, rl_text(handle->kind->id_suffix));
-    return id;
+    return (rl_slice){space->bytes, (size_t)(end - space->bytes)};
 }
 
-rl_request *rl_handle_request(const rl_handle *handle, rl_script *script, const rl_id *id, int64_t block_until_ms) {
+size_t rl_handle_quorum(const rl_handle *group) {
+    return group->kind == &rl_red_lock ? group->count / 2 + 1 : group->count;
+}
+
+rl_request *rl_handle_request(const rl_handle *handle, rl_script *script, rl_slice id, int64_t block_until_ms) {
     const rl_object *object = handle->object;
     rl_request *request = rl_request_new(&object->client->router, script);
     if (!request)
         return NULL;
     request->slot = object->slot;
     request->repeatable = true;
-    rl_keys_add(request, first_keys, object, rl_id_slice(id));
-    rl_keys_add(request, handle->kind->keys, object, rl_id_slice(id));
+    rl_keys_add(request, first_keys, object, id);
+    rl_keys_add(request, handle->kind->keys, object, id);
     if (handle->traits.fenced)
-        rl_keys_add(request, token_key, object, rl_id_slice(id));
+        rl_keys_add(request, token_key, object, id);
     if (block_until_ms == RL_WITH_DEADLINE)
         rl_request_deadline(request);
     else
         rl_request_number(request, block_until_ms);
-    rl_request_word(request, rl_id_slice(id));
+    rl_request_word(request, id);
     rl_key_parts channel = {0};
     if (handle->kind->channel.form != RL_KEY_END)
-        rl_key_spell(&channel, &handle->kind->channel, object, rl_id_slice(id));
+        rl_key_spell(&channel, &handle->kind->channel, object, id);
     rl_request_joined(request, channel.parts, channel.count);
     rl_request_word(request, rl_text(rl_router_sharded(request->router) ? "1" : "0"));
     return request;

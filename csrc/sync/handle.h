@@ -33,17 +33,12 @@ struct rl_demand {
     rl_time give_up_at; /* by when it returns, whatever Redis does */
 };
 
-/* The id of a request, which is never used again. */
-typedef struct rl_id {
-    unsigned char size;
-    char bytes[63];
-} rl_id;
-
 #define RL_PERMIT_ID_SIZE 14
 
-static inline rl_slice rl_id_slice(const rl_id *id) {
-    return (rl_slice){id->bytes, id->size};
-}
+/* Room to spell the id of a request, which is never used again. */
+typedef struct rl_id {
+    char bytes[64];
+} rl_id;
 
 static inline rl_client *rl_handle_client(const rl_handle *handle) {
     return handle->object->client;
@@ -57,12 +52,15 @@ void rl_handle_unref(rl_handle *handle);
 rl_owner rl_handle_owner(const rl_handle *handle, const rl_terms *terms, const rl_owner *caller);
 /* rl_op_admit, and the check that the name can work on this topology. */
 bool rl_handle_admit(const rl_handle *handle, rl_op *op);
-rl_id rl_handle_next_id(const rl_handle *handle);
+uint64_t rl_handle_next_serial(const rl_handle *handle);
+rl_slice rl_handle_spell_id(const rl_handle *handle, uint64_t serial, rl_id *space);
+/* How many of its members a multi or red lock needs. */
+size_t rl_handle_quorum(const rl_handle *group);
 
 #define RL_WITH_DEADLINE (-1)
 
 /* A repeatable request with the keys and first arguments that all scripts share. The first argument is the request's
  * deadline, or else `block_until_ms`. */
-rl_request *rl_handle_request(const rl_handle *handle, rl_script *script, const rl_id *id, int64_t block_until_ms);
+rl_request *rl_handle_request(const rl_handle *handle, rl_script *script, rl_slice id, int64_t block_until_ms);
 /* The error for a reply that none of our scripts gives. Returns false. */
 bool rl_fail_reply(rl_error *error, const rl_client *client);

@@ -7,7 +7,7 @@ static rl_stats *stats_of(const rl_hold *hold) {
 }
 
 rl_hold *rl_hold_new(rl_handle *handle, rl_lease *lease, const rl_owner *owner) {
-    rl_hold *hold = calloc(1, sizeof *hold + handle->count * sizeof(rl_member));
+    rl_hold *hold = rl_allocate(sizeof *hold + handle->count * sizeof(rl_member));
     if (!hold)
         return NULL;
     hold->refs = 2;
@@ -101,17 +101,18 @@ static rl_time members_valid_until(rl_hold *hold) {
     const char *reason = "one of its members was released";
     for (size_t count = 0; count < hold->handle->count; count++) {
         rl_hold *member = hold->members[count].hold;
-        rl_time end = member ? rl_hold_valid_until(member) : 0;
+        rl_time until = member ? rl_hold_valid_until(member) : 0;
         size_t at = count;
-        for (; at > 0 && ends[at - 1] < end; at--)
+        for (; at > 0 && ends[at - 1] < until; at--)
             ends[at] = ends[at - 1];
-        ends[at] = end;
+        ends[at] = until;
         if (member && member->loss)
             reason = member->loss;
     }
-    if (ends[hold->quorum - 1] == 0)
+    rl_time end = ends[rl_handle_quorum(hold->handle) - 1];
+    if (end == 0)
         rl_hold_lose(hold, reason);
-    return ends[hold->quorum - 1];
+    return end;
 }
 
 rl_time rl_hold_valid_until(rl_hold *hold) {

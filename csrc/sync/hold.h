@@ -26,7 +26,6 @@ struct rl_hold {
     bool release_due;
     rl_list in_object, in_lease, in_scope, in_lost, in_ended;
     rl_list watchers; /* operations of await_lost */
-    size_t quorum;
     rl_member members[];
 };
 

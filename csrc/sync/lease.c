@@ -10,12 +10,14 @@ static rl_client *client_of(const rl_lease *lease) {
 }
 
 rl_lease *rl_lease_new(rl_handle *handle, const rl_terms *terms, uint32_t count) {
-    rl_lease *lease = calloc(1, sizeof *lease);
+    rl_lease *lease = rl_allocate(sizeof *lease + (handle->kind->permit_ids ? sizeof lease->permit_id[0] : 0));
     if (!lease)
         return NULL;
     lease->refs = 1;
     lease->handle = rl_handle_ref(handle);
-    lease->id = rl_handle_next_id(handle);
+    lease->serial = rl_handle_next_serial(handle);
+    if (handle->kind->permit_ids)
+        memcpy(lease->permit_id->bytes, rl_handle_spell_id(handle, lease->serial, &(rl_id){0}).data, RL_PERMIT_ID_SIZE);
     lease->count = count;
     lease->ttl = terms->lease;
     lease->renew = terms->renew;
@@ -37,8 +39,14 @@ void rl_lease_unref(rl_lease *lease) {
     free(lease);
 }
 
+rl_slice rl_lease_id(const rl_lease *lease, rl_id *space) {
+    if (lease->handle->kind->permit_ids)
+        return (rl_slice){lease->permit_id->bytes, RL_PERMIT_ID_SIZE};
+    return rl_handle_spell_id(lease->handle, lease->serial, space);
+}
+
 rl_request *rl_lease_request(const rl_lease *lease, rl_script *script, int64_t block_until_ms, rl_place place) {
-    rl_request *request = rl_handle_request(lease->handle, script, &lease->id, block_until_ms);
+    rl_request *request = rl_handle_request(lease->handle, script, rl_lease_id(lease, &(rl_id){0}), block_until_ms);
     rl_request_number(request, rl_ceil_ms(lease->ttl));
     rl_request_number(request, place);
     rl_request_number(request, lease->count);
@@ -83,7 +91,7 @@ void rl_lease_begin(rl_lease *lease, rl_time from, rl_time ttl) {
     lease->renew_at = next_renewal(lease, from, ttl);
     rl_list_push(&client->leases, &lease->in_client);
     if (lease->handle->kind->permit_ids)
-        rl_map_add(&client->permits, &lease->by_id, rl_id_slice(&lease->id));
+        rl_map_add(&client->permits, &lease->permit_id->entry, rl_lease_id(lease, NULL));
     rl_watchdog_schedule(lease);
 }
 
@@ -144,7 +152,7 @@ void rl_lease_end(rl_lease *lease) {
     rl_list_remove(&lease->in_client);
     rl_heap_remove(&client->schedule, &lease->due);
     if (lease->handle->kind->permit_ids)
-        rl_map_remove(&client->permits, &lease->by_id);
+        rl_map_remove(&client->permits, &lease->permit_id->entry);
     rl_client_check_closing(client);
 }
 

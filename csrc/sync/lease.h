@@ -17,13 +17,12 @@ typedef struct rl_lease {
     unsigned refs;
     rl_lease_state state;
     rl_handle *handle;
-    rl_id id;
+    uint64_t serial;
     uint32_t count, returned; /* permits taken, and given back by id through this client */
     int64_t token;
     int64_t block_until_ms; /* while a copy of the acquire is unanswered: its deadline */
     const char *loss;
     rl_list in_client, holds;
-    rl_map_entry by_id;
 
     rl_time ttl, max_hold;
     bool renew;
@@ -38,6 +37,12 @@ typedef struct rl_lease {
     /* An extend may set the TTL to `cap` at any moment until it is answered, or until `cap_until` if it never is. */
     rl_time cap, cap_until;
     unsigned extending;
+
+    /* One for permits, none for a lock. Their id is kept, since a forked child may still read it. */
+    struct rl_permit_id {
+        rl_map_entry entry;
+        char bytes[RL_PERMIT_ID_SIZE];
+    } permit_id[];
 } rl_lease;
 
 /* The place in a queue that an acquire asks for. */
@@ -46,6 +51,7 @@ typedef enum rl_place { RL_PLACE_NONE, RL_PLACE_JOIN, RL_PLACE_KEEP } rl_place;
 rl_lease *rl_lease_new(rl_handle *handle, const rl_terms *terms, uint32_t count);
 rl_lease *rl_lease_ref(rl_lease *lease);
 void rl_lease_unref(rl_lease *lease);
+rl_slice rl_lease_id(const rl_lease *lease, rl_id *space);
 /* An acquire or a leave, up to the count. */
 rl_request *rl_lease_request(const rl_lease *lease, rl_script *script, int64_t block_until_ms, rl_place place);
 

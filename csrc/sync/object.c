@@ -9,7 +9,7 @@ rl_object *rl_object_find(rl_client *client, rl_slice full_name) {
 
 rl_object *rl_object_get(rl_client *client, rl_slice name) {
     size_t prefix_size = client->settings.prefix_size;
-    rl_object *object = calloc(1, sizeof *object + prefix_size + name.size);
+    rl_object *object = rl_allocate(sizeof *object + prefix_size + name.size);
     if (!object)
         return NULL;
     memcpy(mempcpy(object->name, client->settings.prefix, prefix_size), name.data, name.size);

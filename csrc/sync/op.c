@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 void *rl_op_new(const rl_op_class *class, size_t size, rl_client *client) {
-    rl_op *op = calloc(1, size);
+    rl_op *op = rl_allocate(size);
     if (!op)
         return NULL;
     op->class = class;

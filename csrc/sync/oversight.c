@@ -8,7 +8,7 @@ static rl_op *on_members(rl_handle *group, rl_op *(*start)(rl_handle *)) {
     rl_op *parts[RL_MAX_MEMBERS];
     for (size_t at = 0; at < group->count; at++)
         parts[at] = start(group->members[at]);
-    return rl_fanout_start(rl_handle_client(group), parts, group->count, rl_group_quorum(group));
+    return rl_fanout_start(rl_handle_client(group), parts, group->count, rl_handle_quorum(group));
 }
 
 rl_op *rl_inspect_start(rl_handle *lock) {

@@ -26,7 +26,7 @@ const rl_kind rl_permits = {
 
 void rl_permit_spell(const rl_lease *lease, uint32_t index, char text[2 * RL_PERMIT_SIZE]) {
     char permit[RL_PERMIT_SIZE] = {[RL_PERMIT_ID_SIZE] = (char)(index >> 8), (char)index};
-    memcpy(permit, lease->id.bytes, RL_PERMIT_ID_SIZE);
+    memcpy(permit, lease->permit_id->bytes, RL_PERMIT_ID_SIZE);
     rl_hex_encode((rl_slice){permit, sizeof permit}, text);
 }
 
@@ -44,7 +44,7 @@ void rl_permit_parse(rl_slice text, char permit[RL_PERMIT_SIZE]) {
 static rl_lease *lease_of(const rl_handle *semaphore, rl_slice permit) {
     rl_map_entry *entry =
         rl_map_find(&rl_handle_client(semaphore)->permits, (rl_slice){permit.data, RL_PERMIT_ID_SIZE});
-    rl_lease *lease = entry ? RL_CONTAINER(entry, rl_lease, by_id) : NULL;
+    rl_lease *lease = entry ? RL_CONTAINER(entry, rl_lease, permit_id) : NULL;
     const unsigned char *index = (const unsigned char *)permit.data + RL_PERMIT_ID_SIZE;
     return lease && lease->handle->object == semaphore->object && index[0] * 256U + index[1] < lease->count ? lease
                                                                                                             : NULL;

@@ -62,8 +62,9 @@ rl_op *rl_query_start(rl_handle *handle, rl_script *script, rl_effect effect, co
     op->unlimited = effect == RL_RETURNS;
     if (!rl_handle_admit(handle, op))
         return op;
-    rl_id id = rl_handle_next_id(handle);
-    rl_request *request = rl_handle_request(handle, script, &id, RL_WITH_DEADLINE);
+    rl_id space;
+    rl_slice id = rl_handle_spell_id(handle, rl_handle_next_serial(handle), &space);
+    rl_request *request = rl_handle_request(handle, script, id, RL_WITH_DEADLINE);
     for (size_t at = 0; at < count; at++)
         rl_request_word(request, arguments[at]);
     if (request && effect == RL_ORDERS) {

@@ -99,7 +99,7 @@ static void on_timer(rl_timer *timer) {
 }
 
 static void lose_round(rl_contest *contest, const votes *count) {
-    size_t members = contest->handle->count, quorum = rl_group_quorum(contest->handle);
+    size_t members = contest->handle->count, quorum = rl_handle_quorum(contest->handle);
     rl_error error;
     if (count->failure && count->failed > members - quorum) {
         bool closed = count->failure->code == RL_CLOSED;
@@ -123,7 +123,7 @@ static rl_time grace_for(const red *self, const votes *count) {
 
 static void judge(red *self) {
     rl_contest *contest = &self->contest;
-    size_t members = contest->handle->count, quorum = rl_group_quorum(contest->handle);
+    size_t members = contest->handle->count, quorum = rl_handle_quorum(contest->handle);
     votes count = count_votes(contest);
     rl_time now = rl_now();
     rl_error error;

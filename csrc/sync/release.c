@@ -35,7 +35,7 @@ static rl_op *release_valid(rl_hold *hold) {
     rl_op *members[RL_MAX_MEMBERS];
     for (size_t at = 0; at < hold->handle->count; at++)
         members[at] = release_member(client, hold->members[at].hold);
-    return rl_fanout_start(client, members, hold->handle->count, hold->quorum);
+    return rl_fanout_start(client, members, hold->handle->count, rl_handle_quorum(hold->handle));
 }
 
 rl_op *rl_release_start(rl_hold *hold) {
@@ -98,7 +98,7 @@ static rl_hold *widest_affected(rl_hold *hold) {
             rl_hold *member = hold->group->members[at].hold;
             others += member && member != hold && rl_hold_valid_until(member);
         }
-        if (others >= hold->group->quorum)
+        if (others >= rl_handle_quorum(hold->group->handle))
             break;
         hold = hold->group;
     }

@@ -9,7 +9,7 @@
 
 rl_scope *rl_scope_new(void) {
     static uint64_t last_id;
-    rl_scope *scope = calloc(1, sizeof *scope);
+    rl_scope *scope = rl_allocate(sizeof *scope);
     if (!scope)
         return NULL;
     scope->refs = 1;

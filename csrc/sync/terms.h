@@ -8,7 +8,7 @@
 
 /* Who may re-enter and release. The binding makes these; here they are only compared. All zero is nobody. */
 typedef struct rl_owner {
-    unsigned char kind, bytes[23];
+    unsigned char kind, bytes[15];
 } rl_owner;
 
 static inline bool rl_owner_equal(const rl_owner *a, const rl_owner *b) {

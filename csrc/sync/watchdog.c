@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #define BATCH 128
-#define ROUND ((size_t)16 * BATCH) /* leases per tick, so that the mutex is let go in between */
+#define ROUND ((size_t)4 * BATCH) /* leases per tick, which bounds the buffers and the time under the mutex */
+#define BETWEEN_ROUNDS (2 * RL_MS)
 #define PERMITS_PER_BATCH 10000
 /* The holder hears of a loss this long before anyone can gain by it. */
 #define CLEAR_AFTER (20 * RL_MS)
@@ -22,7 +23,7 @@ static void tick(rl_timer *timer);
 /* The timer is only moved earlier. It rings idly once after the last release, which costs less than following each. */
 static void arm(rl_client *client) {
     rl_heap_node *first = client->schedule.top;
-    if (first && (!rl_timer_armed(&client->watchdog) || first->key < client->watchdog.node.key))
+    if (first && !client->gathering && (!rl_timer_armed(&client->watchdog) || first->key < client->watchdog.node.key))
         rl_timer_set(&client->watchdog, first->key, tick);
 }
 
@@ -54,11 +55,11 @@ rl_request *rl_renewal_request(rl_lease *const *leases, const rl_time *ttls, siz
     request->repeatable = true;
     for (size_t at = 0; at < count; at++) {
         const rl_handle *handle = leases[at]->handle;
-        rl_keys_add(request, handle->kind->lease_keys, handle->object, rl_id_slice(&leases[at]->id));
+        rl_keys_add(request, handle->kind->lease_keys, handle->object, rl_lease_id(leases[at], &(rl_id){0}));
     }
     exact ? rl_request_deadline(request) : rl_request_number(request, 0);
     for (size_t at = 0; at < count; at++) {
-        rl_request_word(request, rl_id_slice(&leases[at]->id));
+        rl_request_word(request, rl_lease_id(leases[at], &(rl_id){0}));
         rl_request_number(request, rl_ceil_ms(ttls[at]));
         rl_request_number(request, leases[at]->count);
     }
@@ -175,7 +176,7 @@ static void tick(rl_timer *timer) {
     rl_time now = rl_now();
     while (client->schedule.top && count < ROUND) {
         rl_lease *lease = RL_CONTAINER(client->schedule.top, rl_lease, due);
-        if (lease->due.key > now && !(count && wants_renewal(lease, now)))
+        if (lease->due.key > now && !((count || client->gathering) && wants_renewal(lease, now)))
             break;
         if (lease->state == RL_LEASE_LOST) {
             rl_leave_send(lease);
@@ -188,12 +189,7 @@ static void tick(rl_timer *timer) {
     renew(due, count, now);
     for (size_t at = 0; at < count; at++)
         rl_lease_unref(due[at]);
-    /* A full round goes on at once, even if the next lease is only nearly due. */
-    rl_timer_stop(timer);
-    if (count == ROUND && client->schedule.top) {
-        rl_lease *next = RL_CONTAINER(client->schedule.top, rl_lease, due);
-        if (wants_renewal(next, now))
-            rl_heap_set(&client->schedule, &next->due, rl_now() + 1);
-    }
+    client->gathering = count == ROUND;
+    rl_timer_set(timer, client->gathering ? now + BETWEEN_ROUNDS : RL_NEVER, tick);
     arm(client);
 }
