@@ -26,7 +26,7 @@ describe("an nginx worker's memory #nginx", function()
   for wakeups, requests in pairs { event = 500000, polling = 80000 } do
     it(("stays flat over %d requests with %s wake-ups"):format(requests, wakeups), function()
       local web = site.start(wakeups, { routes = { ["/"] = take_a_lock } })
-      assert.equal(0, wrk.send(web.url, 20000))
+      assert.equal(0, wrk.send(web.url, 40000))
       local lua_before, resident_before = measure(web)
       assert.equal(0, wrk.send(web.url, requests))
       local lua_after, resident_after = measure(web)

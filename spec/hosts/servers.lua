@@ -7,6 +7,9 @@ local servers = {}
 
 local KINDS = { "plain", "fenced", "polling", "non_reentrant", "fair", "write", "multi", "red" }
 
+-- A relay ends when its remote control is collected.
+local relays = {}
+
 --- Starts three independent servers and returns their URLs. With `delay`, each round trip takes that much longer.
 function servers.start_three(delay)
   local urls = {}
@@ -15,6 +18,7 @@ function servers.start_three(delay)
     if delay then
       server = relay.start(server.port)
       server:delay(delay)
+      relays[#relays + 1] = server
     end
     urls[i] = server.url
   end
