@@ -1,13 +1,18 @@
 -- Another process that asks for a lock or for permits, or awaits a latch, and keeps what it gets until told.
 local peer = require "spec.support.peer"
 
-local contender = {}
+-- Only a message wakes a waiter that has just parked this soon: none asks again by itself within a second.
+local contender = { BY_MESSAGE = 0.5 }
 
 local Contender = {}
 Contender.__index = Contender
 
-local function contend(subject, options)
+local function contend(subject, options, on_cue)
   local handle = require("spec.family.kinds").connect(subject)
+  if on_cue then
+    _G.say()
+    _G.hear()
+  end
   local started = require("redlatch").now()
   local hold, _, code
   if subject.count then
@@ -29,6 +34,18 @@ function contender.start(subject, options, launch)
   return setmetatable({ peer = peer.start_with(launch or {}, contend, subject, options or {}) }, Contender)
 end
 
+--- Like `start`, but the process is up and does not ask until `ask`: for steps that must fit in another's wait.
+function contender.prepare(subject, options)
+  local self = setmetatable({ peer = peer.start(contend, subject, options or {}, true) }, Contender)
+  self.peer:hear()
+  return self
+end
+
+function Contender:ask()
+  self.peer:tell()
+  return self
+end
+
 --- Waits for the answer. Returns "granted" or the error code, when it came, and when the contender asked.
 function Contender:outcome()
   return self.peer:hear()
@@ -43,8 +60,9 @@ function Contender:granted()
   return at
 end
 
+--- For assertions only: it uses up an answer that has come.
 function Contender:is_waiting()
-  return self.peer.process:output() == "" and not self.peer.process:status()
+  return not self.peer.process:poll_line() and not self.peer.process:status()
 end
 
 --- Raises unless the hold lasted until now.

@@ -3,6 +3,8 @@ local fair_queue = require "spec.family.fair_queue"
 local fixture = require "spec.family.fixture"
 local wait = require "spec.support.wait"
 
+local BY_MESSAGE = require("spec.family.contender").BY_MESSAGE
+
 describe("a fair lock", function()
   local rig = fixture()
   local queue = fair_queue(rig)
@@ -70,8 +72,9 @@ describe("a fair lock", function()
 
   it("keeps the order of the others when one gives up", function()
     local hold = assert(lock:try())
-    local first, impatient = queue.join(), queue.join { wait = 1.5 }
-    local third, fourth = queue.join(), queue.join()
+    local first, impatient = rig.prepared("fair", "job"), rig.prepared("fair", "job", { wait = 2 })
+    local third, fourth = rig.prepared("fair", "job"), rig.prepared("fair", "job")
+    queue.line_up { first, impatient, third, fourth }
     assert.equal("timeout", (impatient:outcome()))
     queue.await_length(3)
     assert(hold:release())
@@ -96,25 +99,24 @@ describe("a fair lock", function()
 
   it("keeps no place for a process that exits while it waits", function()
     assert(lock:try())
-    local leaver = rig.peer(function(url)
-      local scheduler = require("cqueues").new()
+    local leaver = rig.peer(function(url, list)
+      local scheduler, client, deadline = require("cqueues").new(), redlatch.new(url), redlatch.now() + 20
       scheduler:wrap(function()
-        redlatch.new(url):fair_lock("job"):acquire()
+        client:fair_lock("job"):acquire()
       end)
-      assert(scheduler:loop(0.3))
-      say()
-      hear()
-    end)
-    leaver:hear()
-    assert.equal(1, queue.length())
-    leaver:tell()
-    leaver:join()
+      repeat
+        assert(scheduler:loop(0.02))
+      until client:call("LLEN", list) == 1 or redlatch.now() > deadline
+      return client:call("LLEN", list)
+    end, queue.LIST)
+    assert.equal(1, leaver:join())
     assert.equal(0, queue.length())
   end)
 
   it("empties the queue after waits that ran out while Redis paused writes", function()
     local hold = assert(lock:try())
-    local waiters = { queue.join { wait = 1.2 }, queue.join { wait = 1.2 } }
+    local waiters = { rig.prepared("fair", "job", { wait = 1.2 }), rig.prepared("fair", "job", { wait = 1.2 }) }
+    queue.line_up(waiters)
     rig.server:call("CLIENT", "PAUSE", 1800, "WRITE")
     for _, waiter in ipairs(waiters) do
       assert.equal("timeout", (waiter:outcome()))
@@ -126,9 +128,9 @@ describe("a fair lock", function()
 
   it("wakes the head of the queue when it is forced open", function()
     assert(lock:try())
-    local waiter, forced_at = queue.join(), wait.now()
+    local waiter, forced_at = rig.waiter("fair", "job"), wait.now()
     assert.is_true(rival:force_release())
-    expect.between(forced_at, forced_at + 5, waiter:granted())
+    expect.between(forced_at, forced_at + BY_MESSAGE, waiter:granted())
   end)
 
   it("puts the client's prefix in the names of its queue", function()

@@ -22,6 +22,14 @@ return function(rig)
     return waiter
   end
 
+  --- Has prepared contenders join an empty queue, in order.
+  function queue.line_up(waiters)
+    for place, waiter in ipairs(waiters) do
+      waiter:ask()
+      queue.await_length(place)
+    end
+  end
+
   --- Releases each waiter when its turn has come, and raises if a later one gets in first.
   function queue.serve(waiters)
     for turn, waiter in ipairs(waiters) do

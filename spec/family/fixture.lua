@@ -11,6 +11,11 @@ return function()
     return contender.start({ kind = kind, name = name, server = rig.server.url }, options, launch)
   end
 
+  --- Like `contender`, but it waits for `ask`.
+  function rig.prepared(kind, name, options)
+    return contender.prepare({ kind = kind, name = name, server = rig.server.url }, options)
+  end
+
   --- Like `contender`, but returns once it holds.
   function rig.holder(...)
     local holder = rig.contender(...)

@@ -86,7 +86,7 @@ describe("a red lock", function()
 
   it("is granted and renewed with one server down", function()
     servers[2]:stop()
-    local hold = assert(red_lock():acquire { lease = LEASE })
+    local hold = assert(red_lock(0.5):acquire { lease = LEASE })
     expect.failure("timeout", hold:await_lost(1.5 * LEASE))
     assert.is_true(hold:release())
   end)
@@ -126,6 +126,7 @@ describe("a red lock", function()
     servers[2]:signal "STOP"
     assert.is_true(hold:await_lost(LEASE + 1))
     expect.failure("lost", hold:release())
+    servers[2]:signal "CONT"
   end)
 
   it("learns at its next renewal that a server of its bare majority restarted empty", function()
@@ -148,6 +149,7 @@ describe("a red lock", function()
     local released_at = wait.now()
     assert(hold:release())
     expect.between(released_at, released_at + 5, waiter:granted())
+    servers[3]:signal "CONT"
   end)
 
   for _, count in ipairs { 3, 7 } do

@@ -2,6 +2,8 @@ local expect = require "spec.support.expect"
 local fixture = require "spec.family.fixture"
 local wait = require "spec.support.wait"
 
+local BY_MESSAGE = require("spec.family.contender").BY_MESSAGE
+
 describe("a read-write lock", function()
   local rig = fixture()
   local we, they
@@ -52,7 +54,7 @@ describe("a read-write lock", function()
     local writing, reading = assert(we.write:try()), assert(we.read:try())
     local reader, released_at = rig.waiter("read", "doc"), wait.now()
     assert(writing:release())
-    expect.between(released_at, released_at + 1, reader:granted())
+    expect.between(released_at, released_at + BY_MESSAGE, reader:granted())
     reader:release()
     assert.is_false(they.write:is_locked())
     expect.failure("busy", they.write:try())
@@ -136,11 +138,12 @@ describe("a read-write lock", function()
 
     it("lets readers in as soon as it gives up", function()
       assert(we.read:try())
-      local writer = rig.waiter("write", "doc", { wait = 1 })
-      local reader = rig.contender("read", "doc")
-      local outcome, gave_up_at = writer:outcome()
+      local reader = rig.prepared("read", "doc")
+      local writer = rig.waiter("write", "doc", { wait = 1.3 })
+      reader:ask()
+      local outcome, gave_up_at, asked_at = writer:outcome()
       assert.equal("timeout", outcome)
-      expect.between(gave_up_at - 0.5, gave_up_at + 1, reader:granted())
+      expect.between(asked_at + 1.3, gave_up_at + BY_MESSAGE, reader:granted())
     end)
 
     it("lets readers in within seconds of its death", function()

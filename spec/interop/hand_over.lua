@@ -3,8 +3,8 @@ local busted = require "busted"
 local expect = require "spec.support.expect"
 local wait = require "spec.support.wait"
 
--- Leases here are 30 s and a redlatch waiter asks again after 2 s, so only a message wakes anyone this soon.
-local BY_MESSAGE = 1
+-- Without a message, Java would sleep out the 30 s lease.
+local BY_MESSAGE = require("spec.family.contender").BY_MESSAGE
 
 local PAIRS = {
   { "plain", "plain" },
