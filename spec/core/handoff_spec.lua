@@ -153,10 +153,12 @@ describe("hand-off", function()
     end
     await_queueing()
     assert(hold:release())
-    local grant = listener:receive()
+    local grant = wait.for_(function()
+      local message = listener:receive()
+      return message[4]:find "^grant" and message
+    end)
     listener:call "PUNSUBSCRIBE"
     listener:close()
-    expect.contains("grant", grant[4])
     waiter:hear()
     assert(lock:acquire(10))
     waiter:tell()

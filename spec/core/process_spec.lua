@@ -3,6 +3,7 @@ local fixture = require "spec.support.fixture"
 local peer = require "spec.support.peer"
 local process = require "spec.support.process"
 local relays = require "spec.support.relay"
+local unix = require "socket.unix"
 local wait = require "spec.support.wait"
 
 -- A program with a hold, a subscriber and a second client that keeps failing to connect. It takes two URLs.
@@ -165,23 +166,29 @@ describe("the module in its host process", function()
       end
     end)
 
-    -- The child must not load LuaSocket, which ignores SIGPIPE. A Unix socket raises it on the very first write.
-    it("is not killed by SIGPIPE when the server hangs up before or during a write", function()
-      local path = process.temp_dir() .. "/redis.sock"
-      rig.server:restart { "--unixsocket", path, "--client-query-buffer-limit", "1mb" }
+    -- Only a write shows that the other end of a Unix socket has stopped reading, and that write raises SIGPIPE.
+    it("is not killed by SIGPIPE", function()
+      local path, listener = process.temp_dir() .. "/redis.sock", unix.stream()
+      assert(listener:bind(path) and listener:listen() and listener:settimeout(20))
       local source = [[
-        local redlatch = require "redlatch"
-        local client, killer = redlatch.new((...)), redlatch.new((...))
-        for _ = 1, 5 do
-          assert(not client:call("SET", "key", ("x"):rep(4 * 1024 * 1024)))
-          assert(client:call "PING")
-          assert(killer:call("CLIENT", "KILL", "ID", assert(client:call("CLIENT", "ID"))))
-          assert(client:lock("job"):with(10, type))
-        end
+        local client = require("redlatch").new { url = ..., io_timeout = 10 }
+        print(client:call "PING")
+        io.read()
+        assert(not client:call "PING" and not package.loaded.socket) -- LuaSocket would ignore the signal
       ]]
-      for _, url in ipairs { "unix://" .. path, rig.server.url } do
-        assert.same({ 0, "" }, { process.lua(source, { args = { url } }):wait() })
-      end
+      local child = process.lua(source, { args = { "unix://" .. path } })
+      local link, upstream = assert(listener:accept()), rig.server:connect().socket
+      local answer = wait.for_(function()
+        for from, to in pairs { [link] = upstream, [upstream] = link } do
+          from:settimeout(0)
+          to:send((select(3, from:receive "*a")))
+        end
+        return child:poll_line()
+      end)
+      assert.equal("PONG", answer)
+      link:shutdown "receive"
+      child:write_line ""
+      assert.same({ 0, "PONG\n" }, { child:wait() })
     end)
 
     it("waits its full time through signals that the host handles", function()

@@ -80,6 +80,34 @@ describe("a waiter", function()
     end)
   end)
 
+  for maker, methods in pairs { semaphore = { "acquire", "release" }, latch = { "await", "count_down" } } do
+    it("on a " .. maker .. " does not sleep through a message that overtakes its refusal", function()
+      local client = rig.client()
+      local object = client[maker](client, "object")
+      object:init(maker == "latch" and 1 or 0)
+      local waiter = peer.start(function(url, its_maker, method)
+        local its_client = redlatch.new(url)
+        local its_object = its_client[its_maker](its_client, "object")
+        say(its_object[method](its_object, { wait = 0.2 })) -- leaves the channel subscribed for a moment
+        hear()
+        assert(its_object[method](its_object, { wait = 30 }))
+        return redlatch.now()
+      end, relay.url, maker, methods[1])
+      expect.failure("timeout", waiter:hear())
+      local scripts_run = rig.server:info "cmdstat_evalsha"
+      relay:delay { reply = 0.3 }
+      waiter:tell()
+      wait.for_(function()
+        return rig.server:info "cmdstat_evalsha" ~= scripts_run
+      end)
+      wait.sleep(0.02)
+      relay:heal()
+      expect_grant_within(BACKSTOP * 0.75, waiter, function()
+        assert(object[methods[2]](object))
+      end)
+    end)
+  end
+
   it("finds a lock that was deleted without a word", function()
     expect_grant_within(BACKSTOP + 2, park_waiter(), function()
       rig.server:call("DEL", "job")

@@ -100,6 +100,13 @@ describe("a server that answers", function()
     end)
   end
 
+  it("OOM half-way through the caller's script does not make it run again", function()
+    STATES.OOM(rig.server)
+    local script = rig.client():script "redis.call('PUBLISH', 'news', 'sold') return redis.call('SET', KEYS[1], 1)"
+    expect.contains("OOM", expect.failure("redis", script { "key" }))
+    assert.matches("^calls=1,", rig.server:info "cmdstat_publish")
+  end)
+
   it("OOM still renews and releases every kind of hold", function()
     local client = rig.client { lease = 0.9 }
     local permits = client:expirable_semaphore "permit"
