@@ -1,6 +1,5 @@
 /* What a program that embeds Lua does around a module and Lua cannot do itself: fork, handle signals, open and close
  * states, run them on threads, and look at the heap. Specs load it with require "embedder". */
-#define _GNU_SOURCE
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
@@ -19,7 +18,7 @@ int luaopen_embedder(lua_State *L);
 static volatile sig_atomic_t signals_handled;
 
 static int embedder_fork(lua_State *L) {
-    fflush(NULL);
+    (void)fflush(NULL);
     lua_pushinteger(L, fork());
     return 1;
 }
@@ -59,7 +58,7 @@ static void *run_in_new_state(void *argument) {
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
     if (luaL_dostring(L, work->source))
-        snprintf(work->error, sizeof work->error, "%s", lua_tostring(L, -1));
+        (void)snprintf(work->error, sizeof work->error, "%s", lua_tostring(L, -1));
     lua_close(L);
     return NULL;
 }

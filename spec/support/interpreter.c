@@ -29,7 +29,7 @@ static int run_script(lua_State *L, int handler, int argc, char **argv) {
 
 int main(int argc, char **argv) {
     if (argc < 2) {
-        fputs("usage: lua script [argument ...] | lua -e source\n", stderr);
+        (void)fputs("usage: lua script [argument ...] | lua -e source\n", stderr);
         return 2;
     }
     lua_State *L = luaL_newstate();
@@ -39,7 +39,7 @@ int main(int argc, char **argv) {
     int failed = argc == 3 && strcmp(argv[1], "-e") == 0 ? luaL_loadstring(L, argv[2]) || lua_pcall(L, 0, 0, handler)
                                                          : run_script(L, handler, argc, argv);
     if (failed)
-        fprintf(stderr, "lua: %s\n", lua_tostring(L, -1));
+        (void)fprintf(stderr, "lua: %s\n", lua_tostring(L, -1));
     lua_close(L);
     return failed ? 1 : 0;
 }

@@ -1,6 +1,5 @@
 /* Preloaded to stand in for a name server, so that no lookup leaves the machine. "slow.test" takes three seconds,
  * "quick.test" none, and both are the loopback address. Other names ending in ".test" do not exist. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <netdb.h>
 #include <string.h>
