@@ -28,10 +28,9 @@ static void note_doubt(rl_bid *bid, const rl_request *request) {
         return;
     bid->touched = true;
     bid->lease->block_until_ms = rl_max(bid->lease->block_until_ms, request->deadline_ms);
-    if (takes_for_good(bid)) {
-        bid->doubt_until = request->deadline;
+    bid->doubt_until = request->deadline;
+    if (takes_for_good(bid))
         bid->record_until = rl_min(bid->record_until, request->deadline + RECORD_KEPT);
-    }
 }
 
 static void stop_waiting(rl_bid *bid, int64_t room) {
@@ -66,7 +65,7 @@ static void stop(rl_op *op) {
 
 static void report(rl_bid *bid, bool undone) {
     rl_error *error = &bid->outcome;
-    if (bid->doubt_until && !undone && error->code != RL_UNKNOWN)
+    if (bid->record_until != RL_NEVER && !undone && error->code != RL_UNKNOWN)
         rl_fail(error, RL_UNKNOWN, "%s; it is unknown whether an earlier request took the permits", error->message);
     rl_op_fail(&bid->op, error);
 }
@@ -125,7 +124,22 @@ static void on_trouble(rl_bid *bid, const rl_error *error) {
     park(bid, PAUSE_IN_OUTAGE);
 }
 
-static void grant(rl_bid *bid, rl_time from, rl_time ttl, int64_t value) {
+static void submit(rl_bid *bid, void (*answered)(void *, rl_request *)) {
+    rl_request *request = bid->request;
+    rl_error error;
+    bid->state = RL_BID_ASKING;
+    rl_timer_stop(&bid->recheck);
+    if (!request) {
+        rl_fail_memory(&error);
+        fail(bid, &error);
+        return;
+    }
+    request->deadline = rl_min(request->deadline, rl_min(bid->demand.give_up_at, bid->record_until));
+    rl_request_submit(request, answered, bid);
+}
+
+static void finish_grant(rl_bid *bid) {
+    int64_t value = bid->won.value;
     rl_lease *lease = bid->lease;
     rl_handle *handle = lease->handle;
     rl_error error;
@@ -144,12 +158,49 @@ static void grant(rl_bid *bid, rl_time from, rl_time ttl, int64_t value) {
         lease->token = value;
         handle->last_token = rl_max(handle->last_token, value);
     }
-    rl_lease_begin(lease, from, ttl);
-    if (lease->block_until_ms && !takes_for_good(bid))
-        rl_leave_block_copies(lease);
+    rl_lease_begin(lease, bid->won.from, bid->won.ttl);
     stop_waiting(bid, value);
     drop_lease(bid);
     rl_op_finish(&bid->op);
+}
+
+/* The old id may be blocked by now, so it is withdrawn and the wait goes on under a new one. */
+static bool take_new_id(rl_bid *bid) {
+    rl_terms terms = rl_terms_over(bid->demand.terms, &bid->lease->handle->traits.terms);
+    rl_lease *fresh = rl_lease_new(bid->lease->handle, &terms, bid->demand.count);
+    if (!fresh)
+        return false;
+    rl_leave_send(bid->lease);
+    drop_lease(bid);
+    rl_listener_stop(&bid->personal);
+    bid->personal.heard = NULL;
+    bid->lease = fresh;
+    bid->joined_at = bid->doubt_until = 0;
+    bid->touched = false;
+    return true;
+}
+
+static void on_copies_blocked(void *owner, rl_request *request) {
+    rl_bid *bid = owner;
+    rl_error error = request->error;
+    rl_request_drop(&bid->request);
+    if (!error.code)
+        finish_grant(bid);
+    else if (take_new_id(bid))
+        on_trouble(bid, &error);
+    else
+        fail(bid, &error);
+}
+
+/* A copy of the acquire that is still on its way would bring the hold back after it was lost, so it is barred first. */
+static void grant(rl_bid *bid, rl_time from, rl_time ttl, int64_t value) {
+    bid->won = (rl_grant){from, ttl, value};
+    if (!bid->doubt_until || !kind_of(bid)->renew) {
+        finish_grant(bid);
+        return;
+    }
+    bid->request = rl_leave_block_request(bid->lease);
+    submit(bid, on_copies_blocked);
 }
 
 static void on_granted(rl_bid *bid, rl_time sent_at, int64_t value) {
@@ -243,7 +294,7 @@ static void on_refused(rl_bid *bid, const rl_response *response) {
         refuse(bid);
         return;
     }
-    if (bid->doubt_until && !bid->seated) { /* it must ask again while a record would still be there */
+    if (bid->record_until != RL_NEVER && !bid->seated) { /* it must ask again while a record would still be there */
         park(bid, 2 * PAUSE_IN_OUTAGE);
         return;
     }
@@ -312,26 +363,20 @@ static void ask(rl_bid *bid) {
         fail(bid, &error);
         return;
     }
-    bid->state = RL_BID_ASKING;
     bid->heard = bid->gate ? bid->gate->heard : 0;
     bid->woken = false;
     bid->asked_at = rl_now();
-    rl_timer_stop(&bid->recheck);
-    rl_request *request = bid->request =
-        rl_lease_request(bid->lease, kind->acquire, RL_WITH_DEADLINE, choose_place(bid));
-    if (!request) {
-        rl_fail_memory(&error);
-        fail(bid, &error);
-        return;
-    }
+    rl_request *request = rl_lease_request(bid->lease, kind->acquire, RL_WITH_DEADLINE, choose_place(bid));
     if (kind->has_memo) {
         rl_request_number(request, bid->memo);
         rl_request_word(request, bid->own_write ? rl_lease_id(bid->own_write->lease, &(rl_id){0}) : rl_text(""));
     }
-    request->deadline = rl_min(request->deadline, rl_min(bid->demand.give_up_at, bid->record_until));
-    request->harmless = !kind->leave;
-    request->needs_replicas = kind->leave ? is_grant : NULL;
-    rl_request_submit(request, on_answer, bid);
+    if (request) {
+        request->harmless = !kind->leave;
+        request->needs_replicas = kind->leave ? is_grant : NULL;
+    }
+    bid->request = request;
+    submit(bid, on_answer);
 }
 
 /* A request in flight is left to finish: it has a deadline of its own. */
@@ -355,7 +400,6 @@ static bool begin(rl_bid *bid, rl_handle *handle) {
     rl_time now = rl_now();
     bid->demand.give_up_at = rl_min(bid->demand.give_up_at, rl_after(rl_max(now, bid->demand.deadline),
                                                                      bid->op.client->settings.config.io_timeout));
-    bid->record_until = RL_NEVER;
     bid->token_floor = handle->last_token;
     if (!(bid->lease = rl_lease_new(handle, &terms, bid->demand.count)))
         return false;
@@ -377,6 +421,7 @@ rl_op *rl_bid_start(rl_handle *handle, const rl_demand *demand) {
         return NULL;
     rl_op *op = &bid->op;
     bid->demand = *demand;
+    bid->record_until = RL_NEVER;
     bid->owner = rl_handle_owner(handle, &demand->terms, &demand->caller);
     if (rl_reentry_decides(op, handle, &bid->owner, demand)) {
         rl_op_finish(op);

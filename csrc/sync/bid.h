@@ -7,6 +7,12 @@
 #include "sync/hold.h"
 #include "sync/messages.h"
 
+/* A TTL that was set no earlier than `from`, with the token or the room that is left. */
+typedef struct rl_grant {
+    rl_time from, ttl;
+    int64_t value;
+} rl_grant;
+
 struct rl_bid {
     rl_op op; /* its timer is the end of the wait */
     rl_demand demand;
@@ -31,9 +37,10 @@ struct rl_bid {
     bool has_notice;
     rl_notice notice;
     unsigned polls;
-    unsigned heard; /* the gate's count when it last asked */
-    /* Of a plain semaphore: until when an unanswered take may run, and until when its record would be there. */
-    rl_time doubt_until, record_until;
+    unsigned heard;       /* the gate's count when it last asked */
+    rl_time doubt_until;  /* until when an unanswered copy may run; 0 if there is none */
+    rl_time record_until; /* of a plain semaphore: until when that copy's take would be on record */
+    rl_grant won;
     int64_t memo, token_floor;
     rl_error outcome; /* while parked, the outage if there is one; while withdrawing, what to report */
     rl_op *withdrawal;

@@ -28,10 +28,9 @@ void rl_leave_send(rl_lease *lease) {
     send_errand(lease);
 }
 
-void rl_leave_block_copies(const rl_lease *lease) {
-    rl_request *request = rl_handle_request(lease->handle, &rl_script_block, rl_lease_id(lease, &(rl_id){0}),
-                                            lease->block_until_ms + BLOCK_MARGIN_MS);
-    rl_errand_send(rl_handle_client(lease->handle), request, NULL, NULL);
+rl_request *rl_leave_block_request(const rl_lease *lease) {
+    return rl_handle_request(lease->handle, &rl_script_block, rl_lease_id(lease, &(rl_id){0}),
+                             lease->block_until_ms + BLOCK_MARGIN_MS);
 }
 
 static void on_left(void *owner, rl_request *request) {

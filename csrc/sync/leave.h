@@ -5,7 +5,7 @@
 #include "sync/lease.h"
 
 void rl_leave_send(rl_lease *lease);
-/* For a hold won while a copy of its acquire is unanswered: that copy must not bring it back once it is lost. */
-void rl_leave_block_copies(const rl_lease *lease);
 /* rl_leave_send, with an operation that watches it for up to io_timeout. That fails as `lost` if no hold was there. */
 rl_op *rl_leave_start(rl_lease *lease);
+/* Only the part of a leave that bars unanswered copies of the acquire. Not yet submitted. */
+rl_request *rl_leave_block_request(const rl_lease *lease);
