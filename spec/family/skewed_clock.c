@@ -1,6 +1,5 @@
 /* Preloaded to move the wall clock by the seconds written in the file CLOCK_SKEW_FILE, and no other clock. libfaketime
  * will not do: it also moves absolute timers on the monotonic clock. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/syscall.h>

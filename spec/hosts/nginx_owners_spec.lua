@@ -45,6 +45,17 @@ for _, wakeups in ipairs(site.WAKEUPS) do
       end)
     end)
 
+    it("are not inherited from a light thread that has ended", function()
+      site.start(wakeups, { init = SHARED_HANDLE }):eval(function()
+        local lock = notes.lock
+        expect.equal(0, lock:hold_count())
+        assert(select(2, ngx.thread.wait(ngx.thread.spawn(lock.try, lock))))
+        for _ = 1, 20 do
+          expect.failure("busy", select(2, ngx.thread.wait(ngx.thread.spawn(lock.try, lock))))
+        end
+      end)
+    end)
+
     it("stay the same from one phase of a request to the next", function()
       local web = site.start(wakeups, {
         init = SHARED_HANDLE,

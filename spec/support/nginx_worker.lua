@@ -8,6 +8,11 @@ local worker = {}
 --- Sets the globals that handlers use, then runs the spec's own `init`.
 function worker.init()
   local url = os.getenv("REDIS_URL")
+  -- Outside the HTTP subsystem the module has no request hooks. It decides that once, as it loads.
+  local subsystem = ngx.config.subsystem
+  ngx.config.subsystem = os.getenv "POSE_AS_SUBSYSTEM" or subsystem
+  require "redlatch.core"
+  ngx.config.subsystem = subsystem
   rawset(_G, "redlatch", require "redlatch")
   rawset(_G, "expect", require "spec.support.expect")
   rawset(_G, "notes", {})

@@ -1,5 +1,4 @@
 /* Preloaded to stand in for a name server: "endpoint.test" is the address in the file that ENDPOINT_FILE names. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <netdb.h>
 #include <stdio.h>
