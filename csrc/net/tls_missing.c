@@ -4,7 +4,7 @@
 bool rl_tls_available(rl_error *error) {
     return rl_fail(error, RL_CONFIG,
                    "this build of redlatch has no TLS, so it cannot use rediss://: install OpenSSL's headers "
-                   "(libssl-dev) and rebuild with `luarocks make TLS=yes`");
+                   "(libssl-dev) and rebuild with `luarocks make`");
 }
 
 rl_tls_context *rl_tls_context_new(const rl_tls_options *options, rl_error *error) {

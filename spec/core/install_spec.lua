@@ -36,12 +36,16 @@ describe("the rock #heavy", function()
     end
   end
 
-  it("installs with luarocks make for 5.4 and 5.1 from one folder, and runs the sale", function()
-    local sources, tree = copy_sources(), process.temp_dir()
+  it("installs with luarocks make for 5.4 and 5.1 from one folder, then from packed rocks, and runs the sale", function()
+    local sources, built, tree = copy_sources(), process.temp_dir(), process.temp_dir()
     for _, version in ipairs { "5.4", "5.1" } do
-      run(luarocks(version, tree, "make", ROCKSPEC), sources)
+      local rocks = process.temp_dir()
+      run(luarocks(version, built, "make", ROCKSPEC), sources)
+      run(luarocks(version, built, "pack", "redlatch"), rocks)
+      local _, rock = process.run { "ls", rocks }
+      run(luarocks(version, tree, "install", rock:match "%S+"), rocks)
     end
-    run { "rm", "-rf", sources }
+    run { "rm", "-rf", sources, built }
     sell_from(tree, "5.4", "lua5.4")
     sell_from(tree, "5.1", "lua5.1")
     sell_from(tree, "5.1", "luajit")
