@@ -57,10 +57,9 @@ return function(sides, decorate)
       expect.equal(true, second.init("latch", name, 2))
       expect.equal(false, first.init("latch", name, 1))
       local waiter = second.contend("latch", name)
-      first.count_down(name)
-      expect_wake_up(sides, waiter, function()
-        first.count_down(name)
-      end)
+      local count_down = first.counter(name)
+      count_down()
+      expect_wake_up(sides, waiter, count_down)
     end)
   end
 end

@@ -1,8 +1,9 @@
 -- Java and Lua behind one interface, so that a case can run in both directions. `local sides = both_sides(open)`
 -- inside a busted block calls `open()` once for a place (see `java.thread`) that also has `nodes` and `stop`.
 --
--- A side has `init(kind, name, count)`, `count_down(name)`, `can_take(kind, name)` and `contend(kind, name, lease)`,
--- whose result has `granted()`, `is_waiting()` and `release()`. A lease is renewed by that side's watchdog.
+-- A side has `init(kind, name, count)`, `counter(name)` (a function that counts a latch down), `can_take(kind, name)`
+-- and `contend(kind, name, lease)`, whose result has `granted()`, `is_waiting()` and `release()`. A lease is renewed by
+-- that side's watchdog.
 local busted = require "busted"
 local contender = require "spec.family.contender"
 local jvm = require "spec.interop.java"
@@ -66,8 +67,11 @@ local function java_side(new_thread)
     return new_thread():call(GETTERS[kind], name, method, type .. count)
   end
 
-  function side.count_down(name)
-    new_thread():call(GETTERS.latch, name, "countDown")
+  function side.counter(name)
+    local thread = new_thread()
+    return function()
+      thread:call(GETTERS.latch, name, "countDown")
+    end
   end
 
   return side
@@ -93,8 +97,10 @@ local function lua_side(sides, contenders)
     return kinds.open(sides.client, kind, name):init(count)
   end
 
-  function side.count_down(name)
-    assert(sides.client:latch(name):count_down())
+  function side.counter(name)
+    return function()
+      assert(sides.client:latch(name):count_down())
+    end
   end
 
   return side
@@ -103,8 +109,8 @@ end
 return function(open)
   local sides, java, contenders, serial = { GETTERS = GETTERS }, jvm(), {}, 0
 
-  function sides.thread(watchdog)
-    return java.thread(sides.place, watchdog)
+  function sides.thread(watchdog, place)
+    return java.thread(place or sides.place, watchdog)
   end
 
   sides.java, sides.lua = java_side(sides.thread), lua_side(sides, contenders)

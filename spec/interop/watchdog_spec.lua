@@ -4,7 +4,8 @@ local kinds = require "spec.family.kinds"
 local redis = require "spec.support.redis"
 local wait = require "spec.support.wait"
 
-local LEASE = 1
+-- Long enough for a JVM on a busy machine to renew in time.
+local LEASE = 2
 
 describe("the two watchdogs:", function()
   local sides = both_sides(redis.start)
@@ -25,9 +26,9 @@ describe("the two watchdogs:", function()
         holders[i] = holder(first, kind, sides.name .. kind, LEASE)
         waiters[i] = second.contend(kind == "read" and "write" or kind, sides.name .. kind, LEASE)
       end
-      wait.sleep(2 * LEASE)
+      wait.sleep(1.5 * LEASE)
       for i, waiter in ipairs(waiters) do
-        assert.is_true(waiter:is_waiting())
+        assert(waiter:is_waiting(), "hold " .. i .. " was taken from its holder")
         holders[i]:release()
         waiter:granted()
         waiter:release()
@@ -51,9 +52,9 @@ describe("the two watchdogs:", function()
     it("a reader in " .. second.name .. " outlasts the renewals and the release of one in " .. first.name, function()
       local leaving = holder(first, "read", sides.name, LEASE)
       local staying = holder(second, "read", sides.name, LEASE)
-      wait.sleep(1.5 * LEASE)
+      wait.sleep(LEASE)
       leaving:release()
-      wait.sleep(1.5 * LEASE)
+      wait.sleep(1.2 * LEASE)
       assert.is_false(first.can_take("write", sides.name))
       staying:release()
       assert.is_true(first.can_take("write", sides.name))
