@@ -11,6 +11,7 @@ local Cluster = {}
 Cluster.__index = Cluster
 
 local SLOT_COUNT, SLOTS_PER_COMMAND = 16384, 4096
+local NODE_TIMEOUT = 5
 
 local CONFIG = replication.CONFIG
   .. [[
@@ -22,7 +23,7 @@ repl-ping-replica-period 1
 ]]
 
 local function start_node(options)
-  local config = CONFIG:format((options.node_timeout or 5) * 1000)
+  local config = CONFIG:format((options.node_timeout or NODE_TIMEOUT) * 1000)
     .. (options.authority and "tls-cluster yes\ntls-replication yes\n" or "")
     .. (options.password and ('requirepass "%s"\nmasterauth "%s"\n'):format(options.password, options.password) or "")
     .. (options.config or "")
@@ -118,11 +119,13 @@ function Cluster:replicas_of(primary)
   return replicas
 end
 
--- Who is whose replica and who serves what, as `node` sees it.
+local NODE_LINE = "(%x+) %S+ %S+ (%S+) %S+ %S+ (%S+) %S+([^\n]*)"
+
+-- Who is whose replica and who serves what in which epoch, as `node` sees it.
 local function view_of(node)
   local lines = {}
-  for id, primary, slots in node:call("CLUSTER", "NODES"):gmatch "(%x+) %S+ %S+ (%S+) %S+ %S+ %S+ %S+([^\n]*)" do
-    lines[#lines + 1] = id .. primary .. slots:gsub(" %b[]", "")
+  for id, primary, epoch, slots in node:call("CLUSTER", "NODES"):gmatch(NODE_LINE) do
+    lines[#lines + 1] = id .. (primary == "-" and epoch or primary) .. slots:gsub(" %b[]", "")
   end
   table.sort(lines)
   return table.concat(lines, "\n")
@@ -238,33 +241,34 @@ function Cluster:migrate(key, target)
   return self:begin_migration(key, target):finish()
 end
 
--- Redis abandons a manual failover that has not finished in 5 s.
-local function take_over(replica, ...)
-  local function promoted()
+local function take_over(self, replica, ...)
+  replica:call("CLUSTER", "FAILOVER", ...)
+  -- Redis abandons a manual failover that has not finished in 5 s.
+  local promoted = wait.poll(function()
     return replication.role_of(replica) == "master"
-  end
-  for _ = 1, 5 do
-    replica:try("CLUSTER", "FAILOVER", ...)
-    if wait.poll(promoted, 6) then
-      return
-    end
-  end
-  error "the replica did not take over"
+  end, 8)
+  self:await_agreement()
+  return promoted
 end
 
---- Swaps `primary` with its replica, losing no write, and returns the new primary.
+--- Swaps `primary` with its replica, losing no write. Returns the new primary, or nil if there was no swap. A node that
+--- stands again within four node timeouts would be refused, or win with its old epoch, so it is not asked to.
 function Cluster:fail_over(primary)
   local replica = self:replicas_of(primary)[1]
-  take_over(replica)
-  self:await_agreement()
-  replication.await(replica, 1)
-  return replica
+  if wait.now() < (replica.eligible_at or 0) then
+    return nil
+  end
+  local promoted = take_over(self, replica)
+  replica.eligible_at = wait.now() + 4 * (self.settings.node_timeout or NODE_TIMEOUT)
+  if promoted then
+    replication.await(replica, 1)
+    return replica
+  end
 end
 
 --- Promotes the replica of a dead primary without waiting for the node timeout.
 function Cluster:promote(replica)
-  take_over(replica, "FORCE")
-  self:await_agreement()
+  assert(take_over(self, replica, "TAKEOVER"), "the replica did not take over")
 end
 
 function Cluster:stop()

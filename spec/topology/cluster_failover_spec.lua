@@ -35,7 +35,7 @@ describe("a lock on a cluster that fails over", function()
 
   it("stays held, and reaches its waiter, when primary and replica swap", function()
     survives("swapped", 9, function(primary)
-      return nodes:fail_over(primary)
+      return assert(nodes:fail_over(primary))
     end)
   end)
 
