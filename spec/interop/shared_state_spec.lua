@@ -1,6 +1,7 @@
 local both_sides = require "spec.interop.sides"
 local expect = require "spec.support.expect"
 local redis = require "spec.support.redis"
+local relays = require "spec.support.relay"
 local sellers = require "spec.family.sellers"
 local wait = require "spec.support.wait"
 
@@ -9,27 +10,42 @@ local PERMITS, LATCH = "getPermitExpirableSemaphore", "getCountDownLatch"
 describe("Java and Lua together", function()
   local sides = both_sides(redis.start)
 
+  local function sell_together(kind, java_place)
+    sides.place:call("DEL", "sales")
+    local subject, threads = { kind = kind, name = sides.name, server = sides.server }, {}
+    for i = 1, 3 do
+      threads[i] = sides.thread(nil, java_place)
+    end
+    sellers.run(sides.place, { subject, subject, subject }, function()
+      for _, thread in ipairs(threads) do
+        thread:send(sides.GETTERS[kind], sides.name, "sell")
+      end
+    end)
+    for _, thread in ipairs(threads) do
+      thread:result()
+    end
+    local sales, changes = sellers.audit(sides.place), 0
+    for i = 2, #sales do
+      changes = changes + (sales[i].seller == sales[i - 1].seller and 0 or 1)
+      assert(kind ~= "fenced" or sales[i].token > sales[i - 1].token, "a token did not rise")
+    end
+    assert(changes >= 2, "the lock did not go to the other language and back")
+  end
+
   for _, kind in ipairs { "plain", "fenced", "fair", "write" } do
     it("sell exactly 300 under a " .. kind .. " lock, and both get turns", function()
-      sides.place:call("DEL", "sales")
-      local subject = { kind = kind, name = sides.name, server = sides.server }
-      local threads = { sides.thread(), sides.thread(), sides.thread() }
-      sellers.run(sides.place, { subject, subject, subject }, function()
-        for _, thread in ipairs(threads) do
-          thread:send(sides.GETTERS[kind], sides.name, "sell")
-        end
-      end)
-      for _, thread in ipairs(threads) do
-        thread:result()
-      end
-      local sales, changes = sellers.audit(sides.place), 0
-      for i = 2, #sales do
-        changes = changes + (sales[i].seller == sales[i - 1].seller and 0 or 1)
-        assert(kind ~= "fenced" or sales[i].token > sales[i - 1].token, "a token did not rise")
-      end
-      assert(changes >= 2, "the lock did not go to the other language and back")
+      sell_together(kind)
     end)
   end
+
+  it("both get turns at a plain lock when Java is 5 ms farther from Redis", function()
+    local relay = relays.start(sides.place.port)
+    finally(function()
+      relay:stop()
+    end)
+    relay:delay(0.005)
+    sell_together("plain", relay)
+  end)
 
   it("draw fencing tokens from one counter", function()
     local java, lock = sides.thread(), sides.client:lock(sides.name, { fenced = true })
