@@ -36,7 +36,7 @@ describe("the rock #heavy", function()
     end
   end
 
-  it("installs with luarocks make for 5.4 and 5.1 from one folder, then from packed rocks, and runs the sale", function()
+  it("installs for 5.4 and 5.1 from one folder, then from packed rocks, and runs the sale", function()
     local sources, built, tree = copy_sources(), process.temp_dir(), process.temp_dir()
     for _, version in ipairs { "5.4", "5.1" } do
       local rocks = process.temp_dir()
