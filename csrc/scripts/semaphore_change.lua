@@ -8,9 +8,17 @@ if action == "available" then
   return free or 0
 end
 
+-- Keeps semaphore_leave from refunding an earlier count's permits to this one.
+local function note_replacement()
+  local now_us = require("lib.now_us")
+  redis.call("SET", KEYS[3], string.format("%d", now_us), "PX", "60000")
+end
+
 return once(function()
   if action == "delete" then
-    return redis.call("DEL", semaphore)
+    local deleted = redis.call("DEL", semaphore)
+    note_replacement()
+    return deleted
   elseif action == "drain" then
     if (free or 0) <= 0 then
       return 0
@@ -21,6 +29,8 @@ return once(function()
     return 0
   elseif math.abs((free or 0) + amount) > JAVA_INT then
     return { err = "ERR a semaphore holds at most " .. JAVA_INT .. " permits" }
+  elseif not free then
+    note_replacement()
   end
   free = redis.call("INCRBY", semaphore, ARGV[6])
   -- Java's listener throws on a negative count.

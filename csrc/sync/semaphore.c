@@ -5,7 +5,7 @@
 const rl_kind rl_semaphore = {
     .name = "semaphore",
     .contend = rl_bid_start,
-    .keys = (const rl_key[]){{0}},
+    .keys = (const rl_key[]){{RL_KEY_OWN, "replaced", NULL}, {0}},
     .channel = {RL_KEY_TAGGED, "redisson_sc:", NULL},
     .acquire = &rl_script_semaphore_acquire,
     .leave = &rl_script_semaphore_leave,

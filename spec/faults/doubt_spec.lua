@@ -62,10 +62,30 @@ describe("a request whose fate is in doubt", function()
       assert.equal("4", rig.server:call("GET", "seats"))
     end)
 
+    for _, replacement in ipairs {
+      { "deleted and made by us", delete = "ours", make = "ours" },
+      { "deleted by us", delete = "ours" },
+      { "made by us", make = "ours" },
+    } do
+      it("is not refunded to a later semaphore of that name, " .. replacement[1], function()
+        local taker, relay = start_take(0.6)
+        expect.failure("unknown", taker:hear())
+        local seats = rig.client():semaphore "seats"
+        assert(replacement.delete and seats:delete() or rig.server:call("DEL", "seats"))
+        assert(replacement.make and seats:init(2) or rig.server:call("SET", "seats", 2))
+        rig.server:call("CONFIG", "RESETSTAT")
+        relay:heal()
+        wait.for_(function()
+          return rig.server:info "cmdstat_del"
+        end, 10, "the undo to remove the record of the take")
+        assert.equal(2, seats:available())
+      end)
+    end
+
     it("is not repeated after an outage that outlasts Redis's record of it #heavy", function()
       local taker, relay = start_take(30)
       wait.for_(function()
-        return rig.server:call("GET", "seats") == "4" and rig.server:call "DBSIZE" == 1
+        return rig.server:call("GET", "seats") == "4" and #rig.server:call("KEYS", "*:request:*") == 0
       end, 20, "the record to expire")
       relay:heal()
       expect.failure("unknown", taker:hear())
