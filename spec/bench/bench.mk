@@ -36,7 +36,7 @@ bench-ours:
 	@$(MAKE) --no-print-directory build LUA=luajit SANITIZE=
 
 $(BENCH)/limits: spec/bench/limits.c
-	mkdir -p $(@D) && $(CC) -std=c11 -O2 $(WARNINGS) -o $@ $< $$(pkg-config --cflags --libs hiredis)
+	mkdir -p $(@D) && $(CC) -std=c11 -O2 $(WARNINGS) -o $@ $< -lhiredis
 
 $(BENCH)/java/lib: spec/bench/peers/java/pom.xml
 	rm -rf $@

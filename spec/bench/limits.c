@@ -2,7 +2,7 @@
  * `cycle` replays the two requests that the driver recorded from redlatch, and `sell` takes no lock. */
 #define _POSIX_C_SOURCE 200809L
 
-#include <hiredis.h>
+#include <hiredis/hiredis.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +18,7 @@ typedef struct {
 static redisContext *redis;
 
 static void fail(const char *message) {
-    fprintf(stderr, "limits: %s\n", message);
+    (void)fprintf(stderr, "limits: %s\n", message);
     exit(1);
 }
 
@@ -135,10 +135,11 @@ int main(int argc, char **argv) {
         fail("give the driver's port");
     int driver = dial(strtoll(argv[1], NULL, 10))->fd;
     FILE *lines = fdopen(driver, "r");
-    char command[16];
-    long long first, second;
-    while (lines && fscanf(lines, "%15s %lld %lld", command, &first, &second) == 3) {
-        dprintf(driver, "%lld\n", obey(command, first, second));
+    char line[80];
+    while (lines && fgets(line, sizeof line, lines)) {
+        char *rest = line + strcspn(line, " ");
+        long long first = strtoll(rest, &rest, 10), second = strtoll(rest, NULL, 10);
+        dprintf(driver, "%lld\n", obey(strtok(line, " "), first, second));
     }
     return 0;
 }

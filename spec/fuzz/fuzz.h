@@ -8,11 +8,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-#define REQUIRE(condition) require(condition, #condition)
+#define REQUIRE(condition) ((condition) ? (void)0 : does_not_hold(#condition))
 
-static inline void require(bool holds, const char *condition) {
-    if (holds)
-        return;
+static inline _Noreturn void does_not_hold(const char *condition) {
     (void)fprintf(stderr, "does not hold: %s\n", condition);
     abort();
 }

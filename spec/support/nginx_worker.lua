@@ -10,9 +10,9 @@ function worker.init()
   local url = os.getenv("REDIS_URL")
   -- Outside the HTTP subsystem the module has no request hooks. It decides that once, as it loads.
   local subsystem = ngx.config.subsystem
-  ngx.config.subsystem = os.getenv "POSE_AS_SUBSYSTEM" or subsystem
+  ngx.config.subsystem = os.getenv "POSE_AS_SUBSYSTEM" or subsystem -- luacheck: ignore 122
   require "redlatch.core"
-  ngx.config.subsystem = subsystem
+  ngx.config.subsystem = subsystem -- luacheck: ignore 122
   rawset(_G, "redlatch", require "redlatch")
   rawset(_G, "expect", require "spec.support.expect")
   rawset(_G, "notes", {})
