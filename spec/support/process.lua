@@ -157,6 +157,11 @@ function process.stop_all()
   end
 end
 
+-- It runs in a finalizer, where LuaJIT can enter and leave a compiled `pairs` loop for ever.
+if rawget(_G, "jit") then
+  jit.off(process.stop_all)
+end
+
 --- All that the child has written so far, to stdout and stderr.
 function Process:output()
   return process.read_file(self.dir .. "/output")
