@@ -1,5 +1,6 @@
 local both_sides = require "spec.interop.sides"
 local expect = require "spec.support.expect"
+local peer = require "spec.support.peer"
 local redis = require "spec.support.redis"
 local relays = require "spec.support.relay"
 local sellers = require "spec.family.sellers"
@@ -10,11 +11,11 @@ local PERMITS, LATCH = "getPermitExpirableSemaphore", "getCountDownLatch"
 describe("Java and Lua together", function()
   local sides = both_sides(redis.start)
 
-  local function sell_together(kind, java_place)
+  local function sell_together(kind)
     sides.place:call("DEL", "sales")
     local subject, threads = { kind = kind, name = sides.name, server = sides.server }, {}
     for i = 1, 3 do
-      threads[i] = sides.thread(nil, java_place)
+      threads[i] = sides.thread()
     end
     sellers.run(sides.place, { subject, subject, subject }, function()
       for _, thread in ipairs(threads) do
@@ -39,12 +40,37 @@ describe("Java and Lua together", function()
   end
 
   it("both get turns at a plain lock when Java is 5 ms farther from Redis", function()
-    local relay = relays.start(sides.place.port)
+    local relay, crowd = relays.start(sides.place.port), {}
     finally(function()
       relay:stop()
     end)
+    local java = sides.thread(nil, relay)
+    assert.is_false(java:call("getLock", sides.name, "isLocked"))
     relay:delay(0.005)
-    sell_together("plain", relay)
+    for i = 1, 4 do
+      crowd[i] = peer.start(function(url, name)
+        local client, give_up_at = redlatch.new(url), redlatch.now() + 30
+        local function java_has_been(hold)
+          redlatch.sleep(0.005)
+          return hold:call("EXISTS", name .. "done") == 1
+        end
+        repeat
+          local _, done = assert(client:lock(name):with(30, java_has_been))
+        until done or redlatch.now() > give_up_at
+        return redlatch.now() <= give_up_at
+      end, sides.server, sides.name)
+    end
+    for _ = 1, 3 do
+      wait.for_(function()
+        return sides.client:lock(sides.name):inspect().waiters >= 3
+      end, 20, "the Lua callers to queue")
+      java:call("getLock", sides.name, "lock")
+      java:call("getLock", sides.name, "unlock")
+    end
+    sides.place:call("SET", sides.name .. "done", 1)
+    for _, member in ipairs(crowd) do
+      assert.is_true(member:join(), "Java got its turns only after the Lua callers had stopped")
+    end
   end)
 
   it("draw fencing tokens from one counter", function()

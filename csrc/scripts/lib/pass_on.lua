@@ -1,8 +1,8 @@
 -- Gives a free lock to the longest waiter, or leaves it free and says so.
 --
 -- `turn` holds the time at which the present run of hand-offs began. After 100 ms of them the lock is left free for
--- 3 ms, which is the chance of callers that do not queue; the first waiter is told to come after that. Our other
--- waiters skip the 0 that follows a 2, and Java ignores the 2.
+-- 3 ms, which is the chance of callers that do not queue, and once a second for 20 ms, for those farther from Redis.
+-- The first waiter is told to come after that. Our other waiters skip the 0 that follows a 2, and Java ignores the 2.
 local announce = require("lib.announce")
 
 return function(contended)
@@ -42,9 +42,10 @@ return function(contended)
       local now_us = require("lib.now_us")
       local now, began = math.floor(now_us / 1000), tonumber(redis.call("GET", turn))
       if (began and now - began >= 100) or (fenced == "1" and not counter) then
+        local pause = began and began < now - now % 1000 and 20 or 3
         put_back(head)
-        redis.call("SET", turn, now + 3, "PX", "10000")
-        redis.call(publish, channel, "next " .. field .. " 3")
+        redis.call("SET", turn, now + pause, "PX", "10000")
+        redis.call(publish, channel, "next " .. field .. " " .. pause)
         announce("2")
         announce("0")
         return
