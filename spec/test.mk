@@ -8,15 +8,17 @@ TEST_PACKAGES += build-essential pkg-config git libhiredis-dev libssl-dev openss
   nginx libnginx-mod-http-lua lua-resty-core wrk
 
 SPECS ?= spec
-JOBS ?= 4
+JOBS ?= 8
 SEPARATE_SPECS = spec/interop/% spec/chaos/% spec/bench/% spec/fuzz/%
 SPEC_FILES = $(filter-out $(if $(filter spec,$(SPECS)),$(SEPARATE_SPECS)),$(sort $(shell find $(SPECS) -name '*_spec.lua')))
 
 # nginx runs LuaJIT whatever the pass, and big counts gain nothing from a second one, so each belongs to one pass.
-# TSan cannot follow a forked child that starts threads again.
+# TSan cannot follow a forked child that starts threads again. Plain Lua 5.1 can neither yield across pcall nor load
+# a library globally.
 SKIPPED_BY_lua5.4 = nginx
 SKIPPED_BY_luajit = heavy
 SKIPPED_BY_lua5.4-tsan = nginx,heavy,rethreads
+SKIPPED_BY_lua5.1 = nginx,heavy,beyond51
 SKIPPED_BY_others = nginx,heavy
 EXCLUDE_TAGS ?= $(if $(TAGS),,$(or $(SKIPPED_BY_$(notdir $(OUT))),$(SKIPPED_BY_others)))
 

@@ -119,7 +119,7 @@ describe("the owner of a lock", function()
     collect_until_free()
   end)
 
-  it("can yield from inside with", function()
+  it("can yield from inside with #beyond51", function()
     local step = coroutine.wrap(function()
       return lock:with(coroutine.yield)
     end)

@@ -234,7 +234,7 @@ describe("the module in its host process", function()
     assert.matches("^%x+ T luaopen_redlatch_core\n$", symbols)
   end)
 
-  it("keeps to its own hiredis when another was loaded globally first", function()
+  it("keeps to its own hiredis when another was loaded globally first #beyond51", function()
     local source = "assert(package.loadlib(..., '*')) " .. busy_program()
     local other = os.getenv "REDLATCH_BUILD" .. "/other_hiredis.so"
     assert.same({ 0, "" }, { process.lua(source, { args = { other } }):wait() })

@@ -22,6 +22,10 @@ end
 function replication.await(primary, count)
   local attempt = 0
   wait.for_(function()
+    -- A write from before the first replica connects moves no offset, so WAIT would confirm it too soon.
+    if primary:info "connected_slaves" < count then
+      return false
+    end
     -- A cluster node takes only the keys of its own slots.
     for _ = 1, 20 do
       attempt = attempt + 1
