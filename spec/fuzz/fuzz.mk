@@ -8,11 +8,13 @@ FUZZ_OUT     = $(BUILD)/fuzz
 FUZZ_FLAGS   = -O1 -g $(SANITIZE_FLAGS_asan)
 FUZZ_OBJECTS = $(filter-out $(OUT)/obj/binding/%,$(OBJECTS)) $(OUT)/obj/scripts.o $(OUT)/obj/net/tls.o
 
-.PHONY: fuzz
-fuzz:
+.PHONY: fuzz fuzzers
+fuzzers:
 	$(call need,$(BUILD_PACKAGES) clang libclang-rt-dev)
 	@$(MAKE) --no-print-directory $(FUZZERS:%=$(FUZZ_OUT)/%) OUT=$(FUZZ_OUT) CC=clang TLS=no SANITIZE= \
 	  CFLAGS='$(FUZZ_FLAGS) -fsanitize=fuzzer-no-link'
+
+fuzz: fuzzers
 	@passed=0 failed=0; for name in $(FUZZERS); do \
 	  fuzzer=$(FUZZ_OUT)/$$name; mkdir -p $$fuzzer.corpus; \
 	  if $$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -dict=spec/fuzz/$$name.dict -artifact_prefix=$$fuzzer. \
