@@ -2,28 +2,31 @@
 
 #include "base/clock.h"
 
-static void header(rl_buffer *buffer, char mark, size_t number, size_t room_after, char **after) {
-    rl_digits space;
-    rl_slice digits = rl_decimal(&space, (int64_t)number);
-    char *target = rl_buffer_grow(buffer, digits.size + 3 + room_after);
-    if (target) {
-        *target++ = mark;
-        target = mempcpy(mempcpy(target, digits.data, digits.size), "\r\n", 2);
-    }
-    *after = target;
+/* Returns the room after the header, or NULL. */
+static inline char *header(rl_buffer *buffer, char mark, size_t number, size_t room_after) {
+    size_t digits = 1;
+    for (size_t rest = number; rest >= 10; rest /= 10)
+        digits++;
+    char *target = rl_buffer_grow(buffer, digits + 3 + room_after);
+    if (!target)
+        return NULL;
+    *target = mark;
+    for (char *digit = target + digits; digit > target; number /= 10)
+        *digit-- = (char)('0' + number % 10);
+    target[digits + 1] = '\r';
+    target[digits + 2] = '\n';
+    return target + digits + 3;
 }
 
 void rl_resp_array(rl_buffer *buffer, size_t count) {
-    char *after;
-    header(buffer, '*', count, 0, &after);
+    header(buffer, '*', count, 0);
 }
 
 void rl_resp_string(rl_buffer *buffer, const rl_slice *parts, size_t count) {
     size_t size = 0;
     for (size_t at = 0; at < count; at++)
         size += parts[at].size;
-    char *target;
-    header(buffer, '$', size, size + 2, &target);
+    char *target = header(buffer, '$', size, size + 2);
     if (!target)
         return;
     for (size_t at = 0; at < count; at++)

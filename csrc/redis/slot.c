@@ -1,7 +1,5 @@
 #include "redis/slot.h"
 
-#include <pthread.h>
-
 /* CRC-16/XMODEM, a byte at a time. */
 static int hash(rl_slice bytes) {
     uint16_t crc = 0;
@@ -26,21 +24,13 @@ int rl_slot_of(rl_slice key) {
     return hash(rl_slot_hashed_part(key));
 }
 
-static uint32_t tags_plus_one[RL_SLOTS];
-
-static void find_tags(void) {
-    rl_digits space;
-    for (uint32_t number = 0, found = 0; found < RL_SLOTS; number++) {
-        uint32_t *tag = &tags_plus_one[hash(rl_decimal(&space, number))];
-        if (!*tag) {
-            *tag = number + 1;
-            found++;
-        }
-    }
-}
-
+/* Numbers are tried only as far as has been needed, since finding every tag takes several milliseconds. */
 uint32_t rl_slot_tag(int slot) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_tags);
+    static uint32_t tags_plus_one[RL_SLOTS], tried;
+    rl_digits space;
+    while (!tags_plus_one[slot]) {
+        uint32_t *tag = &tags_plus_one[hash(rl_decimal(&space, tried++))];
+        *tag = *tag ? *tag : tried;
+    }
     return tags_plus_one[slot] - 1;
 }

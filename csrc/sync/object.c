@@ -7,6 +7,14 @@ rl_object *rl_object_find(rl_client *client, rl_slice full_name) {
     return entry ? RL_CONTAINER(entry, rl_object, entry) : NULL;
 }
 
+static void spell_tag(rl_object *object) {
+    rl_digits space;
+    rl_slice digits = rl_decimal(&space, rl_slot_tag(object->slot));
+    char *end = mempcpy(mempcpy(object->tag, ":{", 2), digits.data, digits.size);
+    *end++ = '}';
+    object->tag_size = (uint8_t)(end - object->tag);
+}
+
 rl_object *rl_object_get(rl_client *client, rl_slice name) {
     size_t prefix_size = client->settings.prefix_size;
     rl_object *object = rl_allocate(sizeof *object + prefix_size + name.size);
@@ -24,6 +32,7 @@ rl_object *rl_object_get(rl_client *client, rl_slice name) {
     object->refs = 1;
     object->client = rl_client_ref(client);
     object->slot = rl_slot_of(name);
+    spell_tag(object);
     object->braced = rl_slice_contains(name, "{");
     object->scattered = !has_tag && (object->braced || rl_slice_contains(name, "}"));
     rl_list_init(&object->holds);
@@ -51,11 +60,11 @@ static void add_text(rl_key_parts *spelling, const char *text) {
 
 /* The name comes first, so that an ACL pattern for it covers our keys too. A stray "{" in it would swallow our tag. */
 static void spell_own(rl_key_parts *spelling, const char *word, const rl_object *object) {
-    rl_slice tag = rl_decimal(&spelling->tag, rl_slot_tag(object->slot));
+    rl_slice tag = {object->tag, object->tag_size};
     if (object->braced && object->scattered) {
-        add_text(spelling, "redlatch:{");
+        add_text(spelling, "redlatch");
         add(spelling, tag);
-        add_text(spelling, "}:");
+        add_text(spelling, ":");
         add(spelling, object->entry.key);
         add_text(spelling, ":");
         add_text(spelling, word);
@@ -63,9 +72,7 @@ static void spell_own(rl_key_parts *spelling, const char *word, const rl_object 
         add(spelling, object->entry.key);
         add_text(spelling, ":redlatch:");
         add_text(spelling, word);
-        add_text(spelling, ":{");
         add(spelling, tag);
-        add_text(spelling, "}");
     }
 }
 

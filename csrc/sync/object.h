@@ -14,6 +14,8 @@ typedef struct rl_object {
     rl_list gates;
     bool braced;    /* has a "{", so Redisson adds no tag */
     bool scattered; /* Redisson's other keys hash to other slots */
+    uint8_t tag_size;
+    char tag[9]; /* ":{S}", which puts our own keys in the slot; S has at most six digits */
     char name[];
 } rl_object;
 
@@ -40,7 +42,6 @@ typedef struct rl_key {
 typedef struct rl_key_parts {
     rl_slice parts[8];
     size_t count;
-    rl_digits tag;
 } rl_key_parts;
 
 void rl_key_spell(rl_key_parts *spelling, const rl_key *key, const rl_object *object, rl_slice id);
