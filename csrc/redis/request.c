@@ -19,6 +19,8 @@ rl_request *rl_request_new(rl_router *router, rl_script *script) {
     request->router = router;
     request->script = rl_script_ref(script);
     request->foreign = script && script->foreign;
+    request->unused_keys = script ? script->unused_keys : 0;
+    request->unused_arguments = script ? script->unused_arguments : 0;
     request->refs = 1;
     request->slot = RL_ANY_SLOT;
     request->deadline = rl_now() + router->config->io_timeout;
@@ -35,17 +37,23 @@ static void unref(rl_request *request) {
     free(request);
 }
 
+static bool add_unless_unused(rl_request *request, unsigned *unused, const rl_slice *parts, size_t count) {
+    bool used = !(*unused & 1);
+    *unused >>= 1;
+    if (used)
+        rl_resp_string(&request->body, parts, count);
+    request->words += used;
+    return used;
+}
+
 void rl_request_joined(rl_request *request, const rl_slice *parts, size_t count) {
-    if (!request)
-        return;
-    rl_resp_string(&request->body, parts, count);
-    request->words++;
+    if (request)
+        add_unless_unused(request, &request->unused_arguments, parts, count);
 }
 
 void rl_request_key(rl_request *request, const rl_slice *parts, size_t count) {
-    rl_request_joined(request, parts, count);
     if (request)
-        request->keys++;
+        request->keys += add_unless_unused(request, &request->unused_keys, parts, count);
 }
 
 void rl_request_word(rl_request *request, rl_slice word) {

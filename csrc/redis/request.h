@@ -37,6 +37,7 @@ struct rl_request {
     rl_script *script;
     rl_buffer body;
     size_t words, keys, deadline_at;
+    unsigned unused_keys, unused_arguments; /* the script's, from the next position on */
     void (*done)(void *owner, rl_request *request);
     void *owner;
     unsigned refs, retries, redirections;

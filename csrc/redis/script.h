@@ -8,6 +8,8 @@ typedef struct rl_script {
     char digest[2 * RL_SHA1_SIZE]; /* zeroed until first use */
     unsigned refs;                 /* 0 for the built-in ones */
     bool foreign;                  /* the caller's code, not ours */
+    /* One bit per position that the script never reads, and that requests therefore leave out. See embed.awk. */
+    unsigned unused_keys, unused_arguments;
 } rl_script;
 
 /* The caller's script. A `prelude` runs first, and shares the first line so that errors keep their line numbers. */

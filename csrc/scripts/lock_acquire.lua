@@ -9,22 +9,23 @@ if too_late then
   return too_late
 end
 
--- One call tells the three apart: the record counts 4, the lock 2 and the turn 1.
-local found = redis.call("EXISTS", record, record, record, record, lock, lock, turn)
-if found >= 4 then
-  return { -1, 0, 0 }
-end
-
-local left = -1
-if found >= 2 then
-  if redis.call("HEXISTS", lock, field) == 1 then
+local left, free = -1, place == "0" and redis.call("EXISTS", record, lock, turn) == 0
+if not free then
+  if redis.call("EXISTS", record) == 1 then
+    return { -1, 0, 0 }
+  end
+  left = redis.call("PTTL", lock)
+  if left == -2 then
+    -- A caller that can queue does not take the pause between hand-offs: that is for those that cannot.
+    left, free = -1, place ~= "1" or now_us / 1000 >= (tonumber(redis.call("GET", turn)) or 0)
+  elseif redis.call("HEXISTS", lock, field) == 1 then
     local lengthen = require("lib.lengthen")
     lengthen(lock, lease)
     return counter and tonumber(redis.call("GET", counter)) or 0
   end
-  left = redis.call("PTTL", lock)
-elseif found == 0 or place ~= "1" or now_us / 1000 >= tonumber(redis.call("GET", turn)) then
-  -- A caller that can queue does not take the pause between hand-offs: that is for those that cannot.
+end
+
+if free then
   local token = counter and redis.call("INCR", counter) or 0
   redis.call("HSET", lock, field, "1")
   redis.call("PEXPIRE", lock, lease)

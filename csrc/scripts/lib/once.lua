@@ -1,7 +1,6 @@
 -- Makes a change at most once for this id. `change(now)` returns an integer or a status, which later copies get too, or
 -- an error, which is not kept.
 local late = require("lib.late")
-local remember = require("lib.remember")
 
 return function(change)
   local earlier = redis.call("GET", KEYS[2])
@@ -10,10 +9,9 @@ return function(change)
   end
   local now = require("lib.now")
   local outcome = late(now) or change(now)
-  if type(outcome) == "number" then
-    remember(outcome)
-  elseif outcome.ok then
-    remember(outcome.ok)
+  local kept = type(outcome) == "number" and outcome or outcome.ok
+  if kept then
+    redis.call("SET", KEYS[2], kept, "PXAT", string.format("%d", ARGV[1] + 10000))
   end
   return outcome
 end
