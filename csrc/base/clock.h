@@ -1,5 +1,5 @@
-/* Local time. Every rl_time is in microseconds; Redis's clock and TTLs are in milliseconds and say so in their names.
- */
+/* Local time. Every rl_time is in microseconds; Redis's clock and TTLs are in milliseconds and say so in their
+ * names. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,4 @@
-/* The caller's own commands and scripts, through a client or a hold: from Lua values to words, and from replies back.
- */
+/* The caller's own commands and scripts, through a client or a hold: Lua values to words, and replies back. */
 #pragma once
 
 #include "binding/call.h"

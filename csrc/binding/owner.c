@@ -133,8 +133,8 @@ void rl_read_terms(lua_State *L, int table, rl_call *call, rl_terms *terms) {
     }
 }
 
-/* Where nginx cannot tell us that a request has ended, the adapter keeps a scope for it and names it before each call.
- */
+/* Where nginx cannot tell us that a request has ended, the adapter keeps a scope for it and names it before each
+ * call. */
 static int use_scope(lua_State *L) {
     rl_state_of(L)->given_scope = rl_self(L, RL_TYPE_SCOPE);
     return 0;

@@ -1,5 +1,5 @@
-/* The wire format: hiredis parses replies, within limits of ours; commands are written straight into buffers. No I/O.
- */
+/* The wire format: hiredis parses replies, within limits of ours; commands are written straight into buffers.
+ * No I/O. */
 #pragma once
 
 #include "base/error.h"

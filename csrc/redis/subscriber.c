@@ -73,8 +73,8 @@ static bool on_push(rl_link *link, const redisReply *reply) {
     return true;
 }
 
-/* A server ends a sharded subscription by itself when the slot moves. That reply fits no command, and costs the link.
- */
+/* A server ends a sharded subscription by itself when the slot moves. That reply fits no command, and costs the
+ * link. */
 static bool fits(const rl_channel *channel, const redisReply *reply) {
     rl_slice kind = rl_reply_text(rl_reply_at(reply, 0));
     return rl_slice_contains(kind, "unsubscribe") == (channel->node == NULL) &&

@@ -1,5 +1,4 @@
-/* The permit-expirable semaphore: Redisson's count and sorted set, with the permits of one request renewed as one hold.
- */
+/* The permit-expirable semaphore: Redisson's count and sorted set. One request's permits are renewed as one hold. */
 #include "sync/permits.h"
 
 #include "scripts.h"
