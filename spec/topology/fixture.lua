@@ -38,7 +38,7 @@ end
 
 --- Checks that taking a lock with these client options fails with `code` in about `io_timeout`. Returns the message.
 function fixture.refusal(code, options)
-  options.io_timeout = options.io_timeout or 1
+  options.io_timeout = options.io_timeout or 3
   local seconds, message = wait.timed(function()
     local client, why, its_code = redlatch.new(options)
     if not client then

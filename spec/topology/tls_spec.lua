@@ -38,7 +38,8 @@ describe("TLS", function()
   end)
 
   it("refuses a certificate from an authority that it was not told to trust", function()
-    assert.matches("certificate", refusal("tls", { url = server.url }))
+    -- Reading the system's authorities can take seconds under a sanitizer.
+    assert.matches("certificate", refusal("tls", { url = server.url, io_timeout = 30 }))
     assert.matches("certificate", refusal("tls", trusting(server.url, { ca_file = certificates.authority().ca_file })))
   end)
 
