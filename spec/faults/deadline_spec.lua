@@ -53,7 +53,8 @@ describe("a call's deadline", function()
     local _, relay = rig.relayed_client()
     relay:partition()
     for _, address in ipairs { relay.address, rig.server.address } do
-      local client = rig.client { url = "rediss://" .. address, io_timeout = IO_TIMEOUT }
+      -- No authorities are read, which can take seconds under a sanitizer.
+      local client = rig.client { url = "rediss://" .. address, io_timeout = IO_TIMEOUT, tls = { verify = false } }
       local seconds, _, message, code = wait.timed(client.call, client, "PING")
       assert.is_true(code == "tls" or code == "unavailable", code)
       expect.contains("TLS", message)

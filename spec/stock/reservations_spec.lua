@@ -117,7 +117,8 @@ describe("a reservation", function()
     local stock
 
     before_each(function()
-      stock = rig.stock(5000, { per_buyer = 5000 })
+      stock = rig.client({ io_timeout = 60 }):stock("sku", { per_buyer = 5000 })
+      assert(stock:init(5000))
       -- Each is given the time left until one moment, so that none lapses while the rest are being made.
       local client, moment = rig.client(), wait.now() + 3
       for i = 1, 5000 do

@@ -61,7 +61,7 @@ describe("TLS", function()
   it("checks the name again when the command, renewal and subscriber links reconnect", function()
     local endpoint = own(relay.start(server.tls_port))
     local options = trusting("rediss://" .. endpoint.address)
-    options.lease = 1
+    options.lease = 5
     local hold = assert(connect(options):lock("swapped"):try())
     local waiter = own(peer.start(function(its_options)
       return select(2, assert(redlatch.new(its_options)):lock("swapped"):acquire(10))
@@ -69,6 +69,7 @@ describe("TLS", function()
     fixture.await_subscriber(server)
 
     impostor:call("CONFIG", "RESETSTAT")
+    assert.is_true(hold:valid())
     endpoint:switch(impostor.tls_port)
     endpoint:reset()
     expect.contains("mismatch", (waiter:join()))
