@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 
-/* Returns the room after the header, or NULL. */
+/* Returns the room after the header, or NULL. It runs for every word, so it writes the digits in place where
+ * rl_decimal would need a copy. */
 static inline char *header(rl_buffer *buffer, char mark, size_t number, size_t room_after) {
     size_t digits = 1;
     for (size_t rest = number; rest >= 10; rest /= 10)

@@ -5,7 +5,7 @@
 
 #define HAND_OFF_TTL (2 * RL_SECOND) /* as in lib/queue_entry.lua */
 #define PAUSE_IN_OUTAGE (50 * RL_MS)
-#define RECORD_KEPT (9 * RL_SECOND) /* a little less than in semaphore_acquire.lua */
+#define RECORD_KEPT (9 * RL_SECOND) /* a little less than in lib/record_end.lua */
 #define LONGEST_POLL (64 * RL_MS)
 
 static void ask(rl_bid *bid);

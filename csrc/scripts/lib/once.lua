@@ -11,7 +11,8 @@ return function(change)
   local outcome = late(now) or change(now)
   local kept = type(outcome) == "number" and outcome or outcome.ok
   if kept then
-    redis.call("SET", KEYS[2], kept, "PXAT", string.format("%d", ARGV[1] + 10000))
+    local record_end = require("lib.record_end")
+    redis.call("SET", KEYS[2], kept, "PXAT", record_end)
   end
   return outcome
 end
