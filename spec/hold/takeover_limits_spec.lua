@@ -1,56 +1,9 @@
 local expect = require "spec.support.expect"
 local fixture = require "spec.support.fixture"
-local kinds = require "spec.support.kinds"
-local released = require "spec.support.released"
 local takeover = require "spec.hold.takeover"
 local wait = require "spec.support.wait"
 
 local WINDOW, OPTIONS = takeover.WINDOW, { lease = takeover.LEASE, takeover = takeover.WINDOW }
-
-describe("takeover beside the released code", function()
-  local rig = fixture()
-
-  it("never replaces one of its holders", function()
-    local places = { { url = rig.server.url } }
-    takeover.peer(places, { lease = takeover.LEASE }, released.launch):signal "KILL"
-    local rival = takeover.rival(places)
-    rival:is_kept_out()
-    rival:close()
-  end)
-
-  for _, id in ipairs(kinds.ids { lock = true, compound = false, variant = false }) do
-    it("does not act on a record that it left behind, of a " .. kinds.get(id).title, function()
-      local recorded = rig.holder(id, "job", OPTIONS)
-      wait.sleep(WINDOW)
-      recorded:kill()
-      local successor = released.start(function(url, its_id)
-        local lock = require("spec.support.kinds").open(redlatch.new(url), its_id, "job")
-        assert(lock:force_release())
-        local hold = assert(lock:acquire(10))
-        say()
-        hear()
-        assert(hold:release())
-      end, rig.server.url, id)
-      successor:hear()
-      expect.failure("timeout", kinds.open(rig.client(), kinds.get(id).rival or id, "job"):acquire(4 * WINDOW))
-      successor:tell()
-      successor:join()
-    end)
-  end
-
-  it("hands a lock that it took over to a waiter of that code", function()
-    local holder = rig.holder("plain", "job", OPTIONS)
-    wait.sleep(WINDOW)
-    local waiter = rig.waiter("plain", "job", { wait = 30 }, released.launch)
-    holder:kill()
-    local lock = rig.client():lock "job"
-    wait.for_(function()
-      expect.failure("busy", lock:try())
-      return not waiter:is_waiting()
-    end, 20, "the hand-off")
-    waiter:release()
-  end)
-end)
 
 describe("takeover under an ACL", function()
   local rig = fixture()

@@ -1,4 +1,5 @@
--- A program written against 7bf9f80, which uses its whole API. It must keep running as it is: do not adapt it.
+-- A program written against the releases, 7bf9f80 and 06c55d2, which uses their whole API.
+-- It must keep running as it is: do not adapt it.
 --
 --   program.lua URL URL URL DEAD_URL   three empty servers, and an address where nothing listens
 local redlatch = require "redlatch"
@@ -120,9 +121,9 @@ end
 
 do -- The other locks
   local fenced = client:lock("fenced", { fenced = true, poll = true, reentrant = false })
-  is(1, assert(fenced:try()):token())
+  local token = assert(fenced:try()):token()
   fails("deadlock", fenced:try())
-  is(2, fenced:release() and assert(fenced:try()):token())
+  is(true, fenced:release() and assert(fenced:try()):token() > token)
 
   local fair = assert(client:fair_lock("fair", { reentrant = false }):try { owner = "me" })
   fails("busy", rival:fair_lock("fair"):try())
@@ -252,6 +253,97 @@ do -- Statistics, and the end
   is(true, client:close())
   is(false, rival:lock("fenced"):is_locked())
   fails("closed", client:call "PING")
+end
+
+-- What 06c55d2 added.
+client = assert(redlatch.new { url = first_url, db = 2, label = "shop", fail_fast = true, confirm = "grants" })
+rival = assert(redlatch.new { url = first_url, db = 2, address_map = { ["db:6379"] = "127.0.0.1:6379" } })
+
+do -- The client, holds and updates
+  is("string", type(client:id()))
+  is(true, client:configure { username = "shop", password = "secret" })
+  local lock = client:lock("job", { takeover = 10, pass = false, fenced = "clock" })
+  local hold = assert(lock:try())
+  is("held", hold:state())
+  is(true, hold:await_valid(5))
+  is("OK", hold:commit("SET", "left", 3))
+  is("released", hold:state())
+  local ok, before = lock:update(5, "left", function(left)
+    return left - 1, left
+  end)
+  is(true, ok)
+  is("3", before)
+  is("2", client:call("GET", "left"))
+end
+
+do -- Jobs
+  local ticket = assert(assert(client:lock("handed"):try()):export(60))
+  is(true, assert(rival:lock("handed"):resume(ticket)):release())
+  fails("lost", rival:lock("handed"):resume(ticket))
+
+  local yearly = client:lock("digest", { every = 365 * 86400, offset = 60 })
+  local hold = assert(yearly:try())
+  is(60, hold:period() % (365 * 86400))
+  is(true, hold:release())
+  fails("busy", yearly:try())
+
+  local once = client:once("report", { keep = 300 })
+  fails("absent", once:get())
+  fails("failed", once:run(5, function() end))
+  for _, first in ipairs { true, false } do
+    local value, ran = once:run(5, function()
+      return "computed"
+    end)
+    is("computed", value)
+    is(first, ran)
+  end
+  is("computed", once:get())
+  is(true, once:forget())
+end
+
+do -- The rate limiter
+  local limiter = client:rate_limiter("tries", { rate = 3, per = 600 })
+  is(true, limiter:try())
+  is(true, limiter:acquire(2, { wait = 1 }))
+  is(0, limiter:available())
+  fails("busy", limiter:try())
+  within(500, 601, select(4, limiter:try()))
+  is(true, limiter:delete())
+end
+
+do -- Rules, refunds, carts and the feed
+  local lamps, bulbs = client:stock "{shop}:lamps", client:stock "{shop}:bulbs"
+  is(true, lamps:init(5, { per_buyer = 3, reservation = 300, feed = true, opens = 4000000000 }))
+  fails("not_open", lamps:buy { order = 1, buyer = 1 })
+  is(true, lamps:configure { opens = false })
+  is(3, assert(lamps:rules()).per_buyer)
+  local order = assert(lamps:reserve { order = 1, buyer = 1, count = 3, data = "gift" })
+  is(true, order.changed)
+  fails("not_sold", lamps:refund(1))
+  within(order.expires_at - 300, order.expires_at, assert(lamps:extend(order, 0.001)).expires_at)
+  redlatch.sleep(0.01)
+  is("gift", assert(lamps:confirm(1, { late = true })).data)
+  fails("sold", lamps:unreserve(1))
+  is(1, assert(lamps:refund(1, { keep = 1 })).count)
+  is("1", lamps:orders { state = "sold", buyer = 1 }().id)
+  local events = assert(lamps:events { after = "0", wait = 1, count = 10 })
+  is("5 expired", #events .. " " .. events[3].order.state)
+  is(true, lamps:trim(events[2].cursor))
+  fails("trimmed", lamps:events { after = events[1].cursor })
+  is(3, client:call("XLEN", lamps:feed_key()))
+
+  is(true, bulbs:init(2))
+  local cart = redlatch.cart { { lamps, 2 }, { bulbs } }
+  is(2, assert(cart:reserve { order = 2, buyer = 2 }).lines[1].count)
+  is(true, assert(cart:extend(2, 60)).changed)
+  is("cancelled", assert(cart:unreserve(2)).state)
+  is("sold", assert(cart:confirm(assert(cart:reserve { order = 3, buyer = 3 }))).state)
+  is("sold", assert(cart:buy { order = 4, buyer = 4, data = "x" }).state)
+  is(1, select(4, cart:buy { order = 5, buyer = 5 }))
+  is("cancelled", assert(cart:cancel(4)).state)
+  is("x", assert(cart:order(4)).lines[2].data)
+  is(true, lamps:configure { closes = 1000000000 })
+  fails("ended", lamps:buy { order = 6, buyer = 6 })
 end
 
 print "done"

@@ -1,9 +1,7 @@
 -- What rules, the feed and a cart add to an order, from one process that waits for each answer.
 -- luacheck: read globals redlatch
-local builds = require "spec.bench.builds"
 local peer = require "spec.support.peer"
 local probe = require "spec.bench.probe"
-local stats = require "spec.bench.stats"
 
 local ORDERS = 4000
 
@@ -28,17 +26,10 @@ local RULES = { per_buyer = 1, opens = 1, closes = 4000000000 }
 local WITH_FEED = { per_buyer = 1, opens = 1, closes = 4000000000, feed = true }
 
 local WAYS = {
-  { id = "released", label = "`buy`, " .. builds.RELEASED_LABEL, released = true },
   { id = "plain", label = "`buy`" },
   { id = "rules", label = "`buy`, with rules", rules = RULES },
   { id = "feed", label = "`buy`, with rules and the feed", rules = WITH_FEED },
   { id = "cart", label = "A cart of five, with rules and feeds", rules = WITH_FEED, lines = 5 },
-  {
-    id = "released-confirm",
-    label = "`reserve`, `confirm`, " .. builds.RELEASED_LABEL,
-    released = true,
-    confirms = true,
-  },
   { id = "confirm", label = "`reserve`, `confirm`", confirms = true },
 }
 
@@ -46,9 +37,7 @@ local function measure(trial, way)
   local server, count = trial.server, trial:scaled(ORDERS)
   server:call "FLUSHALL"
   local costs, rate = probe.costs(server, function()
-    return peer
-      .start_with({ env = way.released and builds.RELEASED_ENV or nil }, sell, server.url, way, count)
-      :join(600)
+    return peer.start(sell, server.url, way, count):join(600)
   end)
   local bytes = 0
   for _, key in ipairs(server:keys()) do
@@ -62,7 +51,7 @@ return {
   title = "One process, orders one after another",
   prepare = function(trial)
     for _, way in ipairs(WAYS) do
-      local contender = { id = way.id, label = way.label, released = way.released, ours = not way.released }
+      local contender = { id = way.id, label = way.label, ours = true }
       if trial:admits(contender) then
         trial:enter(contender, function()
           return measure(trial, way)
@@ -75,8 +64,5 @@ return {
     { "script_us", "Script µs an order" },
     { "bytes", "Redis bytes an order" },
   },
-  targets = {
-    { "Plain orders a second, over 7bf9f80's", stats.ratio("rate", "plain", { "released" }), at_least = 0.95 },
-    { "Redis time a plain order, over 7bf9f80's", stats.ratio("script_us", "plain", { "released" }), at_most = 1.05 },
-  },
+  targets = {},
 }

@@ -1,4 +1,4 @@
--- What 7bf9f80 stored in scenes.lua. Written by `make released-dump`.
+-- What 7bf9f80 stored for every kind of object, held and waited for. Leases and reservations last an hour. Frozen.
 -- stylua: ignore
 return {
   taken_at = 1798349022541,
