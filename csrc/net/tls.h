@@ -7,6 +7,7 @@
 typedef struct rl_tls_options {
     char ca_file[1024], cert_file[1024], key_file[1024], server_name[256];
     bool verify;
+    bool any_name; /* only the chain is verified */
 } rl_tls_options;
 
 typedef struct rl_tls_context rl_tls_context;

@@ -75,6 +75,11 @@ static bool load_files(SSL_CTX *context, const rl_tls_options *options, rl_error
     return true;
 }
 
+static int allow_any_name(int valid, X509_STORE_CTX *store) {
+    int fault = X509_STORE_CTX_get_error(store);
+    return valid || fault == X509_V_ERR_HOSTNAME_MISMATCH || fault == X509_V_ERR_IP_ADDRESS_MISMATCH;
+}
+
 rl_tls_context *rl_tls_context_new(const rl_tls_options *options, rl_error *error) {
     ERR_clear_error();
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
@@ -82,9 +87,11 @@ rl_tls_context *rl_tls_context_new(const rl_tls_options *options, rl_error *erro
         rl_fail(error, RL_TLS, "cannot set up TLS: %s", take_reason());
         return NULL;
     }
-    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION) /* the system may ask for more */
+        SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
-    SSL_CTX_set_verify(context, options->verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, NULL);
+    SSL_CTX_set_verify(context, options->verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE,
+                       options->any_name ? allow_any_name : NULL);
     SSL_CTX_set_default_passwd_cb(context, no_passphrase);
     if (load_files(context, options, error))
         return (rl_tls_context *)context;
@@ -96,11 +103,15 @@ void rl_tls_context_free(rl_tls_context *context) {
     SSL_CTX_free((SSL_CTX *)context);
 }
 
-/* An address is checked as one, and is not sent as SNI. */
-static bool expect_name(SSL *ssl, const char *name) {
+/* An address is checked as one, and is not sent as SNI. Neither a certificate nor SNI has a name's final dot. */
+static bool expect_name(SSL *ssl, const char *given) {
+    char name[sizeof(rl_tls_options){0}.server_name];
+    rl_slice text = rl_text(given);
+    text.size -= text.size > 1 && given[text.size - 1] == '.';
     SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), name) ||
-           (SSL_set1_host(ssl, name) && SSL_set_tlsext_host_name(ssl, name));
+    return rl_slice_copy(text, name, sizeof name) &&
+           (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), name) ||
+            (SSL_set1_host(ssl, name) && SSL_set_tlsext_host_name(ssl, name)));
 }
 
 rl_tls *rl_tls_new(rl_tls_context *context, const char *name, rl_error *error) {

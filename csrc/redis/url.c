@@ -2,11 +2,10 @@
  * a password may stand in either and hold any character. No message quotes the text. */
 #include "redis/config.h"
 
-#include "base/list.h"
-
 #include <sys/un.h>
 
 #define AZURE_TLS_PORT 6380
+#define INSECURE "#insecure" /* as redis-rs ends a URL */
 
 static bool mentions(rl_slice text, const char *word) {
     size_t size = strlen(word);
@@ -97,59 +96,98 @@ static bool set_db(rl_config *config, rl_slice text, rl_error *error) {
     return true;
 }
 
-static bool read_parameter(rl_config *config, rl_slice name, rl_slice value, rl_error *error) {
-    if (rl_slice_is(name, "db"))
-        return set_db(config, value, error);
-    if (rl_slice_is(name, "username"))
-        return set_username(&config->credentials, value, true, error);
-    if (rl_slice_is(name, "password"))
-        return set_password(&config->credentials, value, true, error);
-    return rl_fail(error, RL_CONFIG,
-                   "the query may hold only db=, username= and password=: pass other settings as options, and in a "
-                   "password write ? as %%3F and & as %%26");
-}
-
-/* What only tunes the .NET client that such strings are written for. */
-static bool is_tuning(rl_slice name) {
-    static const char *const names[] = {"abortConnect", "allowAdmin",     "asyncTimeout",
-                                        "connectRetry", "connectTimeout", "keepAlive",
-                                        "sslProtocols", "name",           "syncTimeout"};
-    for (size_t at = 0; at < RL_COUNT(names); at++)
-        if (rl_slice_is_nocase(name, names[at]))
+/* Each client spells a name in its own way, so case and underscores do not count. `names` has spaces between them. */
+static bool is_among(rl_slice name, const char *names) {
+    char plain[32];
+    size_t size = 0;
+    for (size_t at = 0; at < name.size && size < sizeof plain - 1; at++)
+        if (name.data[at] != '_')
+            plain[size++] = (char)(name.data[at] ? name.data[at] : '?');
+    plain[size] = 0;
+    for (rl_slice rest = rl_text(names); rest.size;)
+        if (rl_slice_is_nocase(rl_slice_cut(&rest, ' '), plain))
             return true;
     return false;
 }
 
-static bool read_azure_setting(rl_config *config, rl_slice name, rl_slice value, rl_error *error) {
-    char *server_name = config->tls_options.server_name;
-    name = rl_slice_trim(name);
-    value = rl_slice_trim(value);
-    if (rl_slice_is_nocase(name, "password"))
-        return set_password(&config->credentials, value, false, error);
-    if (rl_slice_is_nocase(name, "user"))
-        return set_username(&config->credentials, value, false, error);
-    if (rl_slice_is_nocase(name, "defaultDatabase"))
+/* What only tunes the client that the URL was written for. */
+static bool is_tuning(rl_slice name) {
+    return mentions(name, "timeout") ||
+           is_among(name, "abortConnect allowAdmin clientName connectionName connectRetry connMaxIdleTime "
+                          "connMaxLifetime decodeResponses enableOfflineQueue enableReadyCheck encoding family "
+                          "healthCheckInterval keepAlive lazyConnect libraryName libraryVersion maxActiveConns "
+                          "maxConnAge maxConnections maxIdleConns maxRetries maxRetriesPerRequest maxRetryBackoff "
+                          "minIdleConns minRetryBackoff name persistent poolFifo poolSize protocol socketKeepalive "
+                          "sslProtocols");
+}
+
+#define YES "true 1 yes"
+#define NO "false 0 no"
+
+static bool read_switch(rl_slice value, const char *on, const char *off, const char *what, bool *target,
+                        rl_error *error) {
+    *target = is_among(value, on);
+    return *target || is_among(value, off) || rl_fail(error, RL_CONFIG, "%s has a value that is not understood", what);
+}
+
+/* A file turns TLS on, as it does among the options. */
+static bool set_tls_file(rl_config *config, char *target, rl_slice path, bool escapes, rl_error *error) {
+    size_t size;
+    config->tls = true;
+    return store(path, escapes, "TLS file's path", target, sizeof config->tls_options.ca_file, &size, error);
+}
+
+static bool set_tls(rl_config *config, rl_slice value, rl_error *error) {
+    config->tls |= is_among(value, YES);
+    return is_among(value, config->tls ? YES : NO) ||
+           rl_fail(error, RL_CONFIG, "ssl must be True, or without rediss:// False");
+}
+
+static bool read_setting(rl_config *config, rl_slice name, rl_slice value, bool query, rl_error *error) {
+    rl_tls_options *tls = &config->tls_options;
+    if (is_among(name, "password pass"))
+        return set_password(&config->credentials, value, query, error);
+    if (is_among(name, "username user"))
+        return set_username(&config->credentials, value, query, error);
+    if (is_among(name, "db database defaultDatabase virtualHost"))
         return set_db(config, value, error);
-    if (rl_slice_is_nocase(name, "sslHost"))
-        return rl_slice_copy(value, server_name, sizeof config->tls_options.server_name) ||
+    if (is_among(name, "ssl tls"))
+        return set_tls(config, value, error);
+    if (is_among(name, "sslHost"))
+        return rl_slice_copy(value, tls->server_name, sizeof tls->server_name) ||
                rl_fail(error, RL_CONFIG, "sslHost is no host name");
-    if (rl_slice_is_nocase(name, "ssl")) {
-        config->tls |= rl_slice_is_nocase(value, "true");
-        return rl_slice_is_nocase(value, config->tls ? "true" : "false") ||
-               rl_fail(error, RL_CONFIG, "ssl must be True, or without rediss:// False");
+    if (is_among(name, "sslCaCerts"))
+        return set_tls_file(config, tls->ca_file, value, query, error);
+    if (is_among(name, "sslCertfile"))
+        return set_tls_file(config, tls->cert_file, value, query, error);
+    if (is_among(name, "sslKeyfile"))
+        return set_tls_file(config, tls->key_file, value, query, error);
+    if (is_among(name, "sslCertReqs"))
+        return read_switch(value, "required optional certRequired certOptional", "none certNone", "ssl_cert_reqs",
+                           &tls->verify, error);
+    if (is_among(name, "skipVerify"))
+        return read_switch(value, NO, YES, "skip_verify", &tls->verify, error);
+    if (is_among(name, "sslCheckHostname"))
+        return read_switch(value, NO, YES, "ssl_check_hostname", &tls->any_name, error);
+    if (is_among(name, "verifyPeer")) {
+        tls->any_name = is_among(value, "ca");
+        return read_switch(value, "full ca", "none", "verifyPeer", &tls->verify, error);
     }
-    return is_tuning(name) || name.size + value.size == 0 ||
-           rl_fail(error, RL_CONFIG,
-                   "after the address, only password, user, ssl, sslHost, defaultDatabase and time-outs are "
-                   "understood; give a password that holds a comma as the password option");
+    if ((is_tuning(name) && value.size) || name.size + value.size == 0)
+        return true;
+    return rl_fail(error, RL_CONFIG,
+                   query ? "the query holds a setting that is not understood: pass it as an option, and in a password "
+                           "write ? as %%3F and & as %%26"
+                         : "a setting after the address is not understood; give a password that holds a comma as the "
+                           "password option");
 }
 
 static bool read_settings(rl_config *config, rl_slice settings, rl_error *error) {
     bool query = rl_slice_starts(settings, "?");
     rl_slice_cut(&settings, query ? '?' : ',');
     while (settings.size) {
-        rl_slice value = rl_slice_cut(&settings, query ? '&' : ','), name = rl_slice_cut(&value, '=');
-        if (!(query ? read_parameter : read_azure_setting)(config, name, value, error))
+        rl_slice value = rl_slice_cut(&settings, query ? '&' : ','), name = rl_slice_trim(rl_slice_cut(&value, '='));
+        if (!read_setting(config, name, query ? value : rl_slice_trim(value), query, error))
             return false;
     }
     return true;
@@ -185,16 +223,16 @@ static scheme take_scheme(rl_slice *url) {
     bool slashes = rl_slice_starts(rest, "//");
     if (rl_slice_starts(*url, "/"))
         return SOCKET;
-    if (rl_slice_is_nocase(name, "unix") && rl_slice_starts(rest, "/")) {
+    if (is_among(name, "unix redis+unix redis+socket redis-socket") && rl_slice_starts(rest, "/")) {
         *url = rl_slice_from(rest, slashes ? 2 : 0);
         return SOCKET;
     }
     if (!slashes)
         return NO_SCHEME;
     *url = rl_slice_from(rest, 2);
-    if (rl_slice_is_nocase(name, "rediss") || rl_slice_is_nocase(name, "valkeys"))
+    if (is_among(name, "rediss valkeys redis+ssl redis+tls tls"))
         return TLS;
-    return rl_slice_is_nocase(name, "redis") || rl_slice_is_nocase(name, "valkey") ? TCP : UNKNOWN_SCHEME;
+    return is_among(name, "redis valkey tcp") ? TCP : UNKNOWN_SCHEME;
 }
 
 static bool read_url(rl_config *config, rl_slice url, rl_error *error) {
@@ -204,6 +242,11 @@ static bool read_url(rl_config *config, rl_slice url, rl_error *error) {
     if (kind == UNKNOWN_SCHEME)
         return rl_fail(error, RL_CONFIG, "the scheme must be redis://, rediss:// or unix://");
     config->tls = kind == TLS;
+    size_t fragment = strlen(INSECURE);
+    if (kind == TLS && url.size > fragment && rl_slice_is(rl_slice_from(url, url.size - fragment), INSECURE)) {
+        url.size -= fragment;
+        config->tls_options.verify = false;
+    }
     rl_slice address = {url.data, settings_position(url)};
     if (mentions(address, "password=") || mentions(address, " -a "))
         return rl_fail(error, RL_CONFIG,

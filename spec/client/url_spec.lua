@@ -24,6 +24,10 @@ describe("a URL", function()
     ["redis://localhost:PORT"] = 0,
     ["127.0.0.1:PORT"] = 0,
     ["localhost:PORT"] = 0,
+    ["tcp://127.0.0.1:PORT?database=3&timeout=5s&clientName=shop"] = 3,
+    ["redis://127.0.0.1:PORT/3?family=0"] = 3,
+    ["redis://127.0.0.1:PORT/3?ssl_cert_reqs=none&health_check_interval=2&decode_responses=True"] = 3,
+    ["redis://127.0.0.1:PORT/3?dial_timeout=3&pool_size=10&max_retries=2&protocol=3"] = 3,
   } do
     it("works as " .. template:gsub("%s", "_"), function()
       assert.same({ user = "default", db = db }, whoami { url = fill(template) })
@@ -112,7 +116,8 @@ describe("a URL", function()
     ["redis://::1:1"] = "IPv6",
     ["redis://:hunter2@:1"] = "host",
     ["redis://:hunter2%zz@127.0.0.1:1"] = "%",
-    ["redis://:hunter2@127.0.0.1:1?timeout=5"] = "",
+    ["redis://:hunter2@127.0.0.1:1?sentinelMasterId=main"] = "not understood",
+    ["rediss://:hunter2@127.0.0.1:1?ssl_cert_reqs=nope"] = "ssl_cert_reqs",
     ["redis://127.0.0.1\0.test:1"] = "",
     ["redis://127.0.0.1:1?auth=p@hunter2"] = "query",
     ["redis://127.0.0.1:1?password=p&hunter2"] = "%26",

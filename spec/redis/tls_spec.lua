@@ -61,6 +61,45 @@ describe("TLS", function()
     refusal("tls", trusting(server.url, { server_name = "other.test" }))
   end)
 
+  it("takes a name with a final dot, and names and paths that end in a newline", function()
+    assert.equal("PONG", connect(trusting(impostor.url, { server_name = "other.test." })):call "PING")
+    local tls = { server_name = "other.test\n", ca_file = authority.ca_file .. "\r\n" }
+    assert.equal("PONG", connect(trusting(impostor.url, tls)):call "PING")
+    assert.matches("mismatch", refusal("tls", trusting(server.url, { server_name = "other.test." })))
+  end)
+
+  it("obeys what other clients' URLs say about checking", function()
+    for _, ending in ipairs {
+      "?ssl_cert_reqs=none",
+      "/0?ssl_cert_reqs=CERT_NONE&socket_timeout=5",
+      "?skip_verify=true",
+      "?verifyPeer=NONE",
+      "/#insecure",
+      "?ssl_check_hostname=False&ssl_ca_certs=" .. authority.ca_file,
+      "?verifyPeer=CA&ssl_ca_certs=" .. authority.ca_file,
+    } do
+      assert.equal("PONG", connect(impostor.url .. ending):call "PING", ending)
+    end
+    local trusted, untrusted =
+      "&ssl_ca_certs=" .. authority.ca_file, "&ssl_ca_certs=" .. certificates.authority().ca_file
+    assert.matches("mismatch", refusal("tls", { url = impostor.url .. "?ssl_cert_reqs=required" .. trusted }))
+    refusal("tls", { url = impostor.url .. "?ssl_check_hostname=false" .. untrusted })
+    refusal("tls", { url = impostor.url .. "?ssl_cert_reqs=none" .. trusted, tls = { verify = true } })
+  end)
+
+  it("keeps to a higher minimum version that the system sets", function()
+    local old = own(authority:start_redis({}, { config = 'tls-protocols "TLSv1.2"' }))
+    local function code_under(version)
+      local settings = "openssl_conf = a\n[a]\nssl_conf = b\n[b]\nsystem_default = c\n[c]\nMinProtocol = " .. version
+      local env = { OPENSSL_CONF = process.write_file(process.temp_dir() .. "/openssl.cnf", settings .. "\n") }
+      return own(peer.start_with({ env = env }, function(options)
+        return select(3, assert(require("redlatch").new(options)):call "PING") or "none"
+      end, trusting(old.url))):join()
+    end
+    assert.equal("none", code_under "TLSv1.2")
+    assert.equal("tls", code_under "TLSv1.3")
+  end)
+
   it("checks nothing with verify = false", function()
     assert.equal("PONG", connect({ url = impostor.url, tls = { verify = false } }):call "PING")
   end)
