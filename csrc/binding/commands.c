@@ -119,6 +119,18 @@ static int run(rl_call *call, rl_client *client, const rl_command *command) {
     return rl_call_end(call, rl_command_start_described(client, command, call->scope));
 }
 
+static int refuse_on_cluster(lua_State *L, rl_client *client, rl_slice name) {
+    rl_error error;
+    rl_fail(&error, RL_CONFIG,
+            "cannot send %s to a cluster: it would reach one node, whose answer would pass for all. Send it to each "
+            "node, as `redis-cli --cluster call` does",
+            name.data);
+    rl_mutex_lock();
+    rl_stats_count_failure(&client->stats, error.code);
+    rl_mutex_unlock();
+    return rl_push_error(L, &error);
+}
+
 int rl_run_command(rl_call *call, rl_client *client, rl_command command) {
     lua_State *L = call->L;
     bool guard = command.guard;
@@ -135,6 +147,8 @@ int rl_run_command(rl_call *call, rl_client *client, rl_command command) {
         rl_raise(L, "cannot send %s: %s", name.data, objection);
     if (guard && rl_catalog_runs_code(name))
         rl_raise(L, "cannot guard %s: use hold:script", name.data);
+    if (rl_router_sharded(&client->router) && !command.node && rl_catalog_spans_nodes(list.items, list.count))
+        return refuse_on_cluster(L, client, name);
     command.words = list.items;
     command.count = list.count;
     return run(call, client, &command);

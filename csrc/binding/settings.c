@@ -20,6 +20,14 @@ static void read_credentials(lua_State *L, int table, rl_credentials *to) {
     read_credential(L, table, "password", to->password, sizeof to->password, &to->password_size);
 }
 
+/* For a name or a path, which ends in a newline if it was read from a file. */
+static void read_name(lua_State *L, int table, const char *name, char *target, size_t capacity) {
+    rl_option_text(L, table, name, target, capacity);
+    rl_slice text = rl_slice_trim(rl_text(target));
+    memmove(target, text.data, text.size);
+    target[text.size] = 0;
+}
+
 static bool read_seeds(lua_State *L, int table, const char *name, int port, rl_config *config, rl_error *error) {
     size_t count = rl_rawlen(L, table);
     if (count < 1 || count > RL_MAX_SEEDS)
@@ -41,7 +49,7 @@ static bool read_seeds(lua_State *L, int table, const char *name, int port, rl_c
 static bool read_sentinel(lua_State *L, int table, rl_config *config, rl_error *error) {
     rl_check_options(L, table, "sentinel", "master username password ...", "");
     config->topology = RL_SENTINEL;
-    rl_option_text(L, table, "master", config->master, sizeof config->master);
+    read_name(L, table, "master", config->master, sizeof config->master);
     if (!config->master[0])
         rl_raise(L, "sentinel needs master = \"name\"");
     read_credentials(L, table, &config->sentinel_credentials);
@@ -74,10 +82,10 @@ static bool read_tls(lua_State *L, int options, rl_config *config, rl_error *err
     if (lua_isboolean(L, table))
         return true;
     rl_check_options(L, table, "tls", "ca_file cert_file key_file server_name verify", "");
-    rl_option_text(L, table, "ca_file", tls->ca_file, sizeof tls->ca_file);
-    rl_option_text(L, table, "cert_file", tls->cert_file, sizeof tls->cert_file);
-    rl_option_text(L, table, "key_file", tls->key_file, sizeof tls->key_file);
-    rl_option_text(L, table, "server_name", tls->server_name, sizeof tls->server_name);
+    read_name(L, table, "ca_file", tls->ca_file, sizeof tls->ca_file);
+    read_name(L, table, "cert_file", tls->cert_file, sizeof tls->cert_file);
+    read_name(L, table, "key_file", tls->key_file, sizeof tls->key_file);
+    read_name(L, table, "server_name", tls->server_name, sizeof tls->server_name);
     rl_option_boolean(L, table, "verify", &tls->verify);
     if (tls->key_file[0] && !tls->cert_file[0])
         rl_raise(L, "tls.key_file needs tls.cert_file");
@@ -143,11 +151,20 @@ static void read_confirm(lua_State *L, int table, rl_config *config) {
     lua_pop(L, 1);
 }
 
+/* Redis takes only visible ASCII. */
+static void name_connections(rl_settings *settings) {
+    _Static_assert(sizeof settings->config.name > RL_MAX_LABEL, "a label must fit");
+    for (size_t at = 0; at < settings->label_size; at++) {
+        char letter = settings->label[at];
+        settings->config.name[at] = (char)(letter >= '!' && letter <= '~' ? letter : '_');
+    }
+}
+
 static bool read_table(lua_State *L, int table, rl_settings *settings, rl_error *error) {
     rl_config *config = &settings->config;
     rl_check_options(L, table, "options",
                      "url sentinel cluster username password db tls io_timeout replicas max_pending prefix "
-                     "address_map fail_fast label confirm",
+                     "address_map fail_fast label confirm allow_eviction observe",
                      RL_OPTION_NAMES);
     if (!read_servers(L, table, config, error))
         return false;
@@ -162,6 +179,8 @@ static bool read_table(lua_State *L, int table, rl_settings *settings, rl_error 
     rl_option_bytes(L, table, "prefix", settings->prefix, sizeof settings->prefix, &settings->prefix_size);
     rl_option_bytes(L, table, "label", settings->label, sizeof settings->label, &settings->label_size);
     rl_option_boolean(L, table, "fail_fast", &config->fail_fast);
+    rl_option_boolean(L, table, "allow_eviction", &config->allow_eviction);
+    name_connections(settings);
     config->db = (int)db;
     config->replicas = (int)replicas;
     read_confirm(L, table, config);

@@ -45,6 +45,17 @@ const char *rl_catalog_objection(const rl_slice *words, size_t count) {
     return NULL;
 }
 
+bool rl_catalog_spans_nodes(const rl_slice *words, size_t count) {
+    rl_slice command = words[0], second = count > 1 ? words[1] : rl_text("");
+    if (rl_slice_is_nocase(command, "ACL"))
+        return listed(second, "SETUSER DELUSER LOAD SAVE");
+    return may_be_special(command) &&
+           (listed(command, "SCAN KEYS DBSIZE RANDOMKEY FLUSHALL FLUSHDB PUBSUB SAVE BGSAVE BGREWRITEAOF") ||
+            (listed(command, "SCRIPT FUNCTION") && listed(second, "LOAD EXISTS FLUSH DELETE RESTORE KILL")) ||
+            (listed(command, "CONFIG") && listed(second, "SET REWRITE RESETSTAT")) ||
+            (listed(command, "CLIENT") && listed(second, "LIST KILL PAUSE UNPAUSE")));
+}
+
 bool rl_catalog_runs_code(rl_slice command) {
     return listed(command, "EVAL EVALSHA EVAL_RO EVALSHA_RO FCALL FCALL_RO");
 }

@@ -9,6 +9,7 @@
 #define RL_MAX_ADDRESS_MAP 16384
 #define RL_REDIS_PORT 6379
 #define RL_SENTINEL_PORT 26379
+#define RL_AUTO_REPLICAS (-1)
 
 typedef struct rl_credentials {
     char username[256], password[4096];
@@ -23,8 +24,10 @@ typedef struct rl_config {
     size_t seed_count;
     char master[256];
     rl_credentials credentials, sentinel_credentials;
+    char name[257]; /* for CLIENT SETNAME; may be empty */
     int db, replicas;
     bool confirm_all; /* the replicas confirm more than grants */
+    bool allow_eviction;
     bool tls;
     rl_tls_options tls_options;
     rl_time io_timeout;

@@ -55,11 +55,35 @@ static const char *explain_denial(rl_slice reply) {
     return "the server refused the username or password";
 }
 
+static const rl_credentials *credentials_of(const rl_link *link) {
+    return link->lane->node->sentinel ? &config_of(link)->sentinel_credentials : &config_of(link)->credentials;
+}
+
+/* What a file or a variable tends to add. */
+static const char *blemish_of(rl_slice text) {
+    if (text.size && rl_is_one_of(text.data[text.size - 1], "\r\n"))
+        return "ends in a newline, as one read from a file does";
+    if (rl_slice_trim(text).size < text.size)
+        return "begins or ends with white space";
+    if (rl_slice_starts(text, "\xef\xbb\xbf"))
+        return "begins with a byte order mark";
+    bool quoted = text.size > 1 && rl_is_one_of(text.data[0], "\"'") && text.data[text.size - 1] == text.data[0];
+    return quoted ? "has quotes around it" : NULL;
+}
+
 /* Quotes nothing of the reply: a server without AUTH echoes the arguments. */
 static void on_auth(void *owner, rl_answer *answer) {
     (void)owner;
-    if (!usable(answer) && !rl_link_closed(answer->link))
-        refuse(answer->link, RL_AUTH, false, explain_denial(rl_reply_text(answer->reply)));
+    if (usable(answer) || rl_link_closed(answer->link))
+        return;
+    const rl_credentials *given = credentials_of(answer->link);
+    const char *of_password = blemish_of((rl_slice){given->password, given->password_size}),
+               *blemish = of_password ? of_password : blemish_of((rl_slice){given->username, given->username_size});
+    rl_error error;
+    rl_fail(&error, RL_AUTH, "%s", explain_denial(rl_reply_text(answer->reply)));
+    if (blemish)
+        rl_fail(&error, RL_AUTH, "%s (the %s %s)", error.message, of_password ? "password" : "username", blemish);
+    rl_link_close(answer->link, &error);
 }
 
 /* A server given by name is used as a replica only once each of the name's addresses has had a try. */
@@ -171,6 +195,8 @@ static bool ask_questions(rl_link *link) {
     rl_digits space;
     rl_slice protocol = rl_text("2"), db = rl_decimal(&space, config->db);
     bool sent = ask(link, on_hello, "HELLO", &protocol, 1);
+    if (sent && config->name[0])
+        sent = ask(link, rl_link_ignore, "CLIENT", (rl_slice[]){rl_text("SETNAME"), rl_text(config->name)}, 2);
     if (sent && !sentinel && config->topology == RL_SENTINEL)
         sent = ask(link, on_role, "ROLE", NULL, 0);
     if (sent && !sentinel && config->db)
@@ -186,9 +212,8 @@ static void on_first_ping(void *owner, rl_answer *answer) {
 }
 
 bool rl_greeting_send(rl_link *link, rl_error *error) {
-    const rl_config *config = config_of(link);
     const rl_lane *lane = link->lane;
-    return (authenticate(link, lane->node->sentinel ? &config->sentinel_credentials : &config->credentials) &&
+    return (authenticate(link, credentials_of(link)) &&
             (lane->hang_ups >= SUSPICIOUS_HANG_UPS ? ask(link, on_first_ping, "PING", NULL, 0)
                                                    : ask_questions(link))) ||
            rl_fail_memory(error);

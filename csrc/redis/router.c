@@ -140,6 +140,11 @@ rl_node *rl_router_route(rl_router *router, int slot) {
     return node;
 }
 
+bool rl_router_confirms(rl_router *router, int slot) {
+    (void)slot;
+    return router->config->replicas != 0;
+}
+
 static void resume(rl_task *task) {
     rl_router *router = RL_CONTAINER(task, rl_router, resumption);
     rl_list requests;

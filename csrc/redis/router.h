@@ -31,7 +31,9 @@ struct rl_router {
     rl_time answered_at;
 
     /* What the owner wants to hear. Each may be NULL. */
-    /* A different server has become the primary. */
+    /* A server has closed a link, so it may be restarting. */
+    void (*dropped)(rl_router *router);
+    /* A different server has become the primary, or it has restarted. */
     void (*switched)(rl_router *router);
     /* A lane has a link, for the first time or again. */
     void (*connected)(rl_router *router, bool again);
@@ -50,6 +52,8 @@ void rl_router_start_afresh(rl_router *router);
 
 /* NULL while the topology is unknown. */
 rl_node *rl_router_route(rl_router *router, int slot);
+/* True if replicas must confirm what is written to this slot, as far as is known. */
+bool rl_router_confirms(rl_router *router, int slot);
 /* NULL without memory. */
 rl_node *rl_router_add_node(rl_router *router, const rl_endpoint *endpoint, bool sentinel);
 /* Finds or adds the data node that a server has named; NULL without memory. */

@@ -81,6 +81,8 @@ local function check_persistence(ask, report)
     report("unreadable", "the persistence settings cannot be read: a restart is safe only with appendfsync always")
   elseif syncing ~= "always" then
     report("persistence", "appendfsync is " .. syncing .. ", so a power cut can forget the last grants: use always")
+  elseif read_config(ask, "no-appendfsync-on-rewrite") == "yes" then
+    report("persistence", "no-appendfsync-on-rewrite is yes, so a power cut during a save can forget grants: use no")
   end
 end
 

@@ -52,6 +52,10 @@ describe("client:check", function()
     expect.contains("append", only_finding("persistence", own(redis.start()).url).message)
   end)
 
+  it("warns of a server that does not sync while it saves", function()
+    expect.contains("on-rewrite", only_finding("persistence", start("no-appendfsync-on-rewrite yes").url).message)
+  end)
+
   it("warns of a replica that the client does not wait for", function()
     local primary = start()
     own(replication.start_replica(primary))

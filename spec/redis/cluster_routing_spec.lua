@@ -36,6 +36,29 @@ describe("a cluster client", function()
     end
   end)
 
+  it("refuses a command for which one node's answer would pass for all", function()
+    local client = connect(nodes:options())
+    local hold = assert(client:lock("whole"):try())
+    for _, words in ipairs {
+      { "SCAN", 0 },
+      { "keys", "*" },
+      { "DBSIZE" },
+      { "RANDOMKEY" },
+      { "FLUSHALL" },
+      { "PUBSUB", "NUMSUB", "news" },
+      { "SCRIPT", "LOAD", "return 1" },
+      { "CONFIG", "SET", "maxmemory", 0 },
+      { "ACL", "SETUSER", "app" },
+    } do
+      for _, caller in ipairs { client, hold } do
+        expect.contains("one node", expect.failure("config", caller:call((table.unpack or unpack)(words))))
+      end
+    end
+    assert.equal(18, client:stats().errors.config)
+    assert(client:call "TIME" and client:call("ACL", "WHOAMI") and client:call("CLUSTER", "SLOTS"))
+    assert.is_true(hold:release())
+  end)
+
   it("renews the locks of one slot together", function()
     local client, node, holds = connect(nodes:options { lease = 1.5 }), nodes:primary_of "batch", {}
     for i = 1, 60 do

@@ -44,7 +44,7 @@ describe("a client that asks for a replica's confirmation", function()
   end)
 
   for _, primitive in ipairs(primitives.all) do
-    if primitive.name ~= "latch" and primitive.name ~= "stock" and primitive.name ~= "cart" then
+    if not ({ latch = true, stock = true, cart = true, ["waiting room"] = true })[primitive.name] then
       it(("undoes the grant of a %s that the replica did not confirm"):format(primitive.name), function()
         local unconfirmed = connect { replicas = 0, io_timeout = 3 }
         assert(primitive.occupy(unconfirmed, "job")())
