@@ -48,6 +48,17 @@ local function collect(list, text, word)
   return list
 end
 
+---@param text string
+---@return boolean
+local function can_empty_key(text)
+  for command in text:gmatch('"(%u+)"') do
+    if command:find("DEL") or command:find("REM") or command:find("POP") or command == "UNLINK" then
+      return true
+    end
+  end
+  return false
+end
+
 --- Replaces the names of keys, or of arguments. Returns the text, and the lists for the request and for each item.
 ---@param text string
 ---@param word "KEY"|"ARG"
@@ -61,6 +72,9 @@ local function place(text, word, array, absent)
   local once = collect({}, word == "KEY" and text:find("%f[%w_]M?A?Y?B?E?_?KEY%.") and "KEY.name" or "", word)
   once[0] = #collect(once, text, word)
   collect(once, text, "MAYBE_" .. word)
+  if word == "KEY" and #once > 0 and can_empty_key(text) then
+    collect(once, "KEY.absent", word)
+  end
   local each = collect({}, text, "ITEM_" .. word)
   each[0] = 0
   text = text:gsub("%f[%w_]([%u_]*)" .. word .. "%.([%w_]+)", function(form, name)
@@ -91,11 +105,13 @@ local function header(path)
   local arguments, item_arguments
   text, arguments, item_arguments = place(text, "ARG", "ARGV", '""')
   local has_command = text:find("%f[%w_]COMMAND%f[^%w_]") ~= nil
-  local open_ended = #item_keys > 0 or has_command
+  local open_ended = #item_keys + #item_arguments > 0 or has_command
   if has_command and #keys > 0 then
     text = ("local KEYS = { unpack(KEYS, #KEYS - %d) } "):format(#keys - 1) .. text
   end
-  text = text:gsub("%f[%w_]ITEMS%f[^%w_]", ("((#KEYS - %d) / %d)"):format(#keys, #item_keys))
+  local items = #item_keys > 0 and ("((#KEYS - %d) / %d)"):format(#keys, #item_keys)
+    or ("((#ARGV - %d) / %d)"):format(#arguments, #item_arguments)
+  text = text:gsub("%f[%w_]ITEMS%f[^%w_]", items)
   text = text:gsub("%f[%w_]COMMAND%f[^%w_]", ("unpack(ARGV, %d)"):format(#arguments + 1))
   local shape = 'static rl_own_script %s_script = {\n    .code.source = RL_LITERAL("%s"),\n'
     .. "    .once = %s,\n    .each = %s,\n    .open_ended = %s,\n};\n"

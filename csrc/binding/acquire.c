@@ -7,8 +7,8 @@
 #include "wait/update.h"
 
 static int push_grant(lua_State *L, rl_operation *operation) {
-    if (operation->op->shared) {
-        rl_push_slice(L, rl_reply_text(operation->op->shared->reply));
+    if (operation->op->reply) {
+        rl_push_slice(L, rl_reply_text(operation->op->reply));
         return 1;
     }
     if (!operation->grant)
@@ -20,8 +20,8 @@ static int push_grant(lua_State *L, rl_operation *operation) {
 
 static void read_how(rl_call *call, int index, const rl_handle *handle, bool counted, rl_demand *demand) {
     lua_State *L = call->L;
-    if (lua_type(L, index) == LUA_TNUMBER && counted && !demand->once)
-        rl_raise(L, "options must be a table, got number: write the wait as { wait = seconds }");
+    if (lua_isnumber(L, index) && counted && !demand->once)
+        rl_raise(L, "options must be a table, got %s: write the wait as { wait = seconds }", luaL_typename(L, index));
     if (lua_type(L, index) == LUA_TNUMBER || (!counted && !demand->once && lua_type(L, index) == LUA_TSTRING))
         demand->options.wait = rl_check_duration(L, index, "wait", RL_DURATION_WAIT);
     else if (rl_check_options(L, index, "options", handle->kind->interface->options, ""))

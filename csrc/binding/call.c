@@ -105,7 +105,12 @@ static void keep_as_spare(const rl_call *call) {
     lua_rawseti(call->L, LUA_REGISTRYINDEX, call->state->spare_operation);
 }
 
+static bool open_signal(rl_state *state, rl_error *error) {
+    return state->signal.sleeping = rl_loop_open(&state->signal, error);
+}
+
 void rl_call_begin(rl_call *call, int (*push)(lua_State *, rl_operation *)) {
+    rl_error error;
     rl_loop *loop = call->state->set.loop;
     call->operation = push_operation(call->L, call->state);
     call->operation_at = lua_gettop(call->L);
@@ -117,6 +122,8 @@ void rl_call_begin(rl_call *call, int (*push)(lua_State *, rl_operation *)) {
         rl_loop_attend(loop);
     else if (call->mode == RL_YIELDS && call->in_request)
         rl_nginx_attach(call->state);
+    else if (call->mode == RL_YIELDS && open_signal(call->state, &error))
+        loop->host_bell = &call->state->signal;
     if (rl_loop_is_open(loop))
         rl_loop_catch_up(loop);
 }
@@ -125,6 +132,8 @@ void rl_call_begin(rl_call *call, int (*push)(lua_State *, rl_operation *)) {
 static void empty(rl_state *state, rl_operation *operation) {
     int ticket = operation->op ? operation->op->ticket : 0;
     if (ticket && state) {
+        if (operation->op->notify) /* its caller has vanished, which the adapter may notice when it next looks */
+            rl_loop_wake(&state->signal);
         state->tickets[ticket].next_free = state->first_free;
         state->first_free = ticket;
         state->tickets_taken--;
@@ -164,6 +173,8 @@ static bool collect(rl_operation *operation) {
 static int deliver(lua_State *L, rl_state *state, rl_operation *operation) {
     const rl_error *error = &operation->op->error;
     int results = error->code ? rl_push_error(L, error) : operation->push(L, operation);
+    if (error->code && operation->push_more)
+        results += operation->push_more(L, operation);
     discard(state, operation);
     return results;
 }
@@ -249,6 +260,7 @@ int rl_call_end(rl_call *call, rl_op *op) {
         rl_loop_unattend(state->set.loop);
     if (!done && call->mode == RL_YIELDS)
         take_ticket(call, op);
+    state->set.loop->host_bell = NULL;
     bool polls = call->in_request && !state->set.loop->exported;
     rl_mutex_unlock();
 
@@ -310,8 +322,7 @@ static int signal_descriptor(lua_State *L) {
     rl_state *state = rl_state_of(L);
     rl_error error;
     rl_mutex_lock();
-    bool open = rl_loop_open(&state->signal, &error);
-    state->signal.sleeping = true;
+    bool open = open_signal(state, &error);
     if (!rl_list_empty(&state->finished))
         rl_loop_wake(&state->signal);
     int fd = state->signal.bell.fd;
@@ -330,6 +341,8 @@ static int take_finished(lua_State *L) {
     int ticket = first ? RL_CONTAINER(first, rl_op, in_wait)->ticket : 0;
     if (!first && rl_loop_is_open(&state->signal))
         rl_loop_hush(&state->signal);
+    if (!first && rl_loop_is_open(state->set.loop))
+        rl_loop_post_postponed(state->set.loop);
     rl_mutex_unlock();
     lua_pushinteger(L, ticket);
     return ticket != 0;

@@ -15,6 +15,8 @@ struct rl_operation {
     rl_op *op;
     /* Pushes the results of a success. */
     int (*push)(lua_State *L, rl_operation *operation);
+    /* May be NULL. Pushes more results after those of a failure. */
+    int (*push_more)(lua_State *L, rl_operation *operation);
     /* May be NULL. Runs inside the mutex when the outcome is collected. */
     void (*settle)(rl_operation *operation);
     bool endless; /* a wait without a limit, which ends as closed when the host shuts down */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #define REGISTRY_KEY "redlatch.core"
-#define CORE_VERSION 2 /* of the contract with lua/redlatch */
+#define CORE_VERSION 3 /* of the contract with lua/redlatch */
 
 static int now(lua_State *L) {
     lua_pushnumber(L, rl_seconds(rl_now()));
@@ -13,8 +13,8 @@ static int now(lua_State *L) {
 }
 
 static int check_sleep(lua_State *L) {
-    rl_check_duration(L, 1, "seconds", RL_DURATION_SLEEP);
-    return 0;
+    lua_pushnumber(L, rl_seconds(rl_check_duration(L, 1, "seconds", RL_DURATION_SLEEP)));
+    return 1;
 }
 
 static int sleep_blocking(lua_State *L) {
@@ -32,8 +32,24 @@ static int set_wrapper_source(lua_State *L) {
     return 0;
 }
 
+/* own_key(lock, word): for the command, the key of ours that has this word. */
+static int own_key(lua_State *L) {
+    const rl_handle *lock = rl_self(L, rl_type_of(rl_plain_lock.interface));
+    rl_key key = {.form = RL_KEY_OWN, .before = rl_check_string(L, 2, "word", 1, 32), .after = RL_LITERAL("")};
+    rl_spelling space;
+    rl_mutex_lock();
+    rl_slice text = rl_key_spell(&key, lock->name, rl_text(""), &space);
+    rl_mutex_unlock();
+    rl_push_slice(L, text);
+    return 1;
+}
+
 static const rl_function module_functions[] = {
-    {"now", now}, {"check_sleep", check_sleep}, {"sleep", sleep_blocking}, {"set_wrapper_source", set_wrapper_source},
+    {"own_key", own_key},
+    {"now", now},
+    {"check_sleep", check_sleep},
+    {"sleep", sleep_blocking},
+    {"set_wrapper_source", set_wrapper_source},
     {0},
 };
 

@@ -15,6 +15,9 @@ bool rl_client_identify(rl_client *client, rl_error *error) {
         return rl_fail_errno(error, "cannot draw a client id", errno);
     random[6] = (random[6] & 0x0f) | (client->settings.label_size ? RL_LABELLED_UUID_VERSION : 4) << 4;
     random[8] = (random[8] & 0x3f) | 0x80;
+    /* A permit's id has room for nine of these bytes, and must lead to its client's label. */
+    if (client->settings.label_size)
+        memcpy(random + 9, random, 7);
     char *target = client->uuid;
     for (size_t at = 0; at < sizeof client->random; at++, target += 2) {
         if (at == 4 || at == 6 || at == 8 || at == 10)

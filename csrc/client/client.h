@@ -33,6 +33,13 @@ typedef struct rl_registration {
     bool begun, stored;
 } rl_registration;
 
+/* The first member of what a primitive remembers for as long as the client lives. */
+typedef struct rl_memory {
+    struct rl_memory *next;
+    void (*connected)(struct rl_memory *memory, bool again);
+    void (*destroy)(struct rl_memory *memory);
+} rl_memory;
+
 typedef struct rl_client {
     unsigned refs;
     rl_client_set *set; /* NULL once that is closed */
@@ -59,9 +66,11 @@ typedef struct rl_client {
 
     rl_map names, holders, permits, updates;
     rl_list ops, leases, wait_queues, presences;
+    size_t op_count;
     size_t pending;          /* what max_pending limits */
     size_t tracked_requests; /* releases and commands that a close waits for */
     rl_stats stats;
+    rl_memory *memories;
 
     /* The watchdog's. */
     rl_heap schedule;

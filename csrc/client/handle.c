@@ -29,6 +29,7 @@ void rl_handle_unref(rl_handle *handle) {
     for (size_t at = 0; at < handle->count; at++)
         rl_handle_unref(handle->members[at]);
     rl_name_unref(handle->name);
+    rl_buffer_free(&handle->setting_text);
     free(handle);
 }
 

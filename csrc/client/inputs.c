@@ -58,13 +58,26 @@ rl_request *rl_script_batch(rl_own_script *script, const rl_inputs *inputs, cons
     if (inputs->command_size)
         add_command_keys(request, inputs);
     add_keys(request, &script->once, inputs, script->open_ended);
+    rl_request_end_part(request, RL_SHARED_KEYS);
     for (size_t at = 0; at < count; at++)
         add_keys(request, &script->each, &items[at], true);
+    rl_request_end_part(request, RL_OWN_KEYS);
     add_arguments(request, &script->once, inputs, script->open_ended);
+    rl_request_end_part(request, RL_SHARED_WORDS);
     for (size_t at = 0; at < count; at++)
         add_arguments(request, &script->each, &items[at], true);
+    rl_request_end_part(request, RL_OWN_WORDS);
     for (size_t at = 0; at < inputs->command_size; at++)
         rl_request_word(request, inputs->command[at]);
+    return request;
+}
+
+rl_request *rl_script_item(rl_own_script *script, const rl_inputs *inputs, unsigned work, unsigned most) {
+    rl_request *request = rl_script_batch(script, inputs, inputs, most > 0);
+    if (request) {
+        request->sharing.work = work;
+        request->sharing.most = most;
+    }
     return request;
 }
 

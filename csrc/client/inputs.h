@@ -11,7 +11,8 @@ struct rl_inputs {
     const rl_handle *handle;
     rl_slice id;
     const char *action;
-    const rl_value *values; /* the caller's arguments, by slot */
+    const rl_method *method; /* may be NULL */
+    const rl_value *values;  /* the caller's arguments, by slot */
     const struct rl_lease *lease;
     const struct rl_waiter *waiter;
     const rl_slice *command; /* the caller's own */
@@ -39,6 +40,8 @@ struct rl_own_script {
 
 /* A repeatable request, not yet submitted. NULL without memory. */
 rl_request *rl_script_request(rl_own_script *script, const rl_inputs *inputs);
+/* The same, as the one item of a script that it shares with others, up to `most` work, unless that is 0. */
+rl_request *rl_script_item(rl_own_script *script, const rl_inputs *inputs, unsigned work, unsigned most);
 rl_request *rl_script_batch(rl_own_script *script, const rl_inputs *inputs, const rl_inputs *items, size_t count);
 
 /* Stands for the request's deadline by Redis's clock, which is known only when it is sent. */
@@ -58,10 +61,18 @@ static const rl_key key_name = {.form = RL_KEY_NAME};
 /* The outcome of the request with this id, or that it is blocked. */
 static const rl_key key_record = {RL_OWN("request"), .has_id = true};
 
+static inline bool rl_is_sharded(const rl_inputs *inputs) {
+    return rl_router_sharded(&rl_handle_client(inputs->handle)->router);
+}
+
+/* Never exists, so a script that names it does not start while its slot migrates. Redis would stop it halfway there,
+ * at the first key that it had emptied. embed.lua gives it to every script that can empty one. */
+static const rl_key key_absent = {RL_OWN("absent"), .wanted = rl_is_sharded};
+
 RL_ARGUMENT(deadline, rl_deadline_argument)
 RL_ARGUMENT(id, inputs->id)
 RL_ARGUMENT(action, rl_text(inputs->action))
 RL_ARGUMENT(amount, RL_NUMBER(inputs->values[RL_COUNT_SLOT].number))
 RL_ARGUMENT(in_doubt, RL_FLAG(inputs->in_doubt))
 RL_ARGUMENT(channel, rl_key_spell(inputs->handle->kind->channel, inputs->handle->name, inputs->id, space))
-RL_ARGUMENT(sharded, RL_FLAG(rl_router_sharded(&rl_handle_client(inputs->handle)->router)))
+RL_ARGUMENT(sharded, RL_FLAG(rl_is_sharded(inputs)))

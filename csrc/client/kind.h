@@ -58,6 +58,8 @@ struct rl_kind {
     rl_op *(*contend)(rl_handle *handle, const rl_demand *demand);
     rl_own_script *acquire, *withdraw;
     rl_own_script *attempt; /* in place of `acquire` for a request that does not queue. May be NULL */
+    unsigned attempt_batch; /* if not 0: so many attempts that are ready together share that script as its items */
+    rl_keeping keeping;
 
     /* Of a group. `combine` returns NULL with an error for members that cannot be combined. */
     const rl_interface *members;

@@ -93,6 +93,7 @@ typedef enum rl_effect {
     RL_CHANGES, /* at most once, by the request's id */
     RL_RETURNS, /* the same, and it goes on if its operation is dropped, like any release. A count of 0 does nothing */
     RL_ORDERS,  /* at most once, by an id of the caller's. Replicas confirm every reply but a refusal */
+    RL_REPEATS, /* a second copy does no harm while the call lasts, so only one that ends in doubt leaves a record */
 } rl_effect;
 
 typedef struct rl_method rl_method;
@@ -102,7 +103,13 @@ struct rl_method {
     rl_effect effect;
     rl_own_script *script;
     rl_report *report;
-    const rl_parameter *parameters; /* may be NULL, like all that follows */
+    bool takes;                               /* so it is refused where Redis may evict what its kind keeps */
+    bool reads_value;                         /* calls that are ready together share a string that the script returns */
+    unsigned batch;                           /* if not 0: they share the script as its items, up to this much work */
+    const rl_parameter *parameters;           /* may be NULL, like all that follows */
+    unsigned (*work)(const rl_value *values); /* of one call, in place of 1 */
+    /* Which replies replicas must confirm, in place of the effect's rule. */
+    bool (*needs_replicas)(const redisReply *reply);
     /* A mistake in the program that the parameters cannot express, or NULL. */
     const char *(*objection)(const rl_handle *handle, const rl_value *values);
     /* In place of the script call. The values last as long as the operation. */

@@ -9,6 +9,7 @@ void *rl_op_new(const rl_op_class *class, size_t size, rl_client *client) {
     op->class = class;
     op->client = rl_client_ref(client);
     rl_list_push(&client->ops, &op->in_client);
+    client->op_count++;
     return op;
 }
 
@@ -84,10 +85,8 @@ void rl_op_finish_as(void *observer, rl_op *step) {
     if (step->error.code)
         op->error = step->error;
     op->reply = step->reply;
-    op->shared = step->shared;
     op->hold = step->hold;
     step->reply = NULL;
-    step->shared = NULL;
     step->hold = NULL;
     rl_op_finish(op);
 }
@@ -117,12 +116,9 @@ void rl_op_free(rl_op **pointer) {
         op->class->destroy(op);
     rl_task_cancel(&op->notification);
     rl_list_remove(&op->in_client);
+    op->client->op_count--;
     rl_list_remove(&op->in_scope);
     rl_reply_free(op->reply);
-    if (op->shared && --op->shared->refs == 0) {
-        rl_reply_free(op->shared->reply);
-        free(op->shared);
-    }
     rl_client_unref(op->client);
     free(op);
 }

@@ -19,12 +19,6 @@ typedef struct rl_op_class {
     bool outlasts_close;
 } rl_op_class;
 
-/* A reply that answers several operations. */
-typedef struct rl_shared_reply {
-    unsigned refs;
-    redisReply *reply;
-} rl_shared_reply;
-
 /* The first member of each kind of operation. */
 struct rl_op {
     const rl_op_class *class;
@@ -43,9 +37,8 @@ struct rl_op {
     int ticket; /* the observer's */
 
     rl_error error;
-    redisReply *reply;
-    rl_shared_reply *shared; /* what an acquire found, in place of a grant */
-    rl_hold *hold;           /* released with the operation unless it is taken */
+    redisReply *reply; /* of an acquire: the value that it found, in place of a grant */
+    rl_hold *hold;     /* released with the operation unless it is taken */
 };
 
 /* Zeroed. NULL without memory, as from every function that starts one. */

@@ -47,11 +47,19 @@ static rl_request *build(const script_call *self) {
         items[at] = self->inputs;
         items[at].handle = rl_handle_given_member(handle, at);
     }
-    rl_request *request = rl_script_batch(self->script, &self->inputs, items, handle->count);
+    const rl_method *method = self->inputs.method ? self->inputs.method : &(const rl_method){0};
+    unsigned work = method->work ? method->work(self->inputs.values) : 1;
+    rl_request *request = handle->count ? rl_script_batch(self->script, &self->inputs, items, handle->count)
+                                        : rl_script_item(self->script, &self->inputs, work, method->batch);
     if (request) {
+        request->sharing.reads_value = method->reads_value;
+        request->takes = method->takes ? handle->kind->keeping : RL_NEED_NOT_BE_KEPT;
         request->harmless = self->effect == RL_READS;
         request->gives_back = self->effect == RL_RETURNS;
-        request->needs_replicas = self->effect == RL_ORDERS ? is_no_refusal : NULL;
+        if (method->needs_replicas || self->effect == RL_ORDERS)
+            request->needs_replicas = method->needs_replicas ? method->needs_replicas : is_no_refusal;
+        else if (self->effect != RL_READS)
+            rl_request_confirm_if_all(request);
     }
     return request;
 }
@@ -61,8 +69,9 @@ static void on_answer(void *owner, rl_request *request) {
     rl_op *op = &self->op;
     bool refused = rl_script_refused(request->reply, op->client, &op->error);
     self->tracked = NULL;
-    /* A copy that is still on its way could place the order after the caller was told no. */
-    if (refused && request->unanswered && self->effect == RL_ORDERS && !self->inputs.in_doubt) {
+    /* A copy that is still on its way could place the order after the caller was told no, or undo a later call. */
+    bool must_bar = self->effect == RL_REPEATS ? request->reply != NULL : refused && self->effect == RL_ORDERS;
+    if (must_bar && request->unanswered && !self->inputs.in_doubt) {
         self->inputs.in_doubt = true;
         op->error = (rl_error){0};
         self->tracked = rl_tracked_send(op->client, rl_request_succeed(build(self), request), on_answer, self);
@@ -71,7 +80,7 @@ static void on_answer(void *owner, rl_request *request) {
         rl_fail(&op->error, RL_UNKNOWN, "out of memory");
     } else if (!request->reply) {
         op->error = request->error;
-    } else if (!refused) {
+    } else {
         op->reply = request->reply;
         request->reply = NULL;
     }
@@ -98,6 +107,6 @@ rl_op *rl_script_call_start(rl_own_script *script, rl_effect effect, const rl_in
 }
 
 rl_op *rl_method_start(rl_handle *handle, const rl_method *method, const rl_value *values) {
-    rl_inputs inputs = {.handle = handle, .action = method->name, .values = values};
+    rl_inputs inputs = {.handle = handle, .action = method->name, .method = method, .values = values};
     return rl_script_call_start(method->script, method->effect, &inputs);
 }

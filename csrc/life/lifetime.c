@@ -63,6 +63,10 @@ static void tidy(rl_task *task) {
         rl_list_remove(&client->in_set);
         rl_list_remove(&client->in_scope);
         rl_task_cancel(task);
+        for (rl_memory *memory; (memory = client->memories);) {
+            client->memories = memory->next;
+            memory->destroy(memory);
+        }
         free(client);
     } else if (client->state == RL_CLIENT_CLOSING) {
         rl_client_finish_close(client);
@@ -76,13 +80,16 @@ static void on_changed(rl_router *router) {
     rl_presences_review(RL_CONTAINER(router, rl_client, router));
 }
 
-static void on_switched(rl_router *router) {
-    rl_watchdog_renew_all(RL_CONTAINER(router, rl_client, router));
-    rl_registration_review(RL_CONTAINER(router, rl_client, router), true);
+static void on_connected(rl_router *router, bool again) {
+    rl_client *client = RL_CONTAINER(router, rl_client, router);
+    rl_registration_review(client, again);
+    for (rl_memory *memory = client->memories; memory; memory = memory->next)
+        memory->connected(memory, again);
 }
 
-static void on_connected(rl_router *router, bool again) {
-    rl_registration_review(RL_CONTAINER(router, rl_client, router), again);
+static void on_switched(rl_router *router) {
+    rl_watchdog_renew_all(RL_CONTAINER(router, rl_client, router));
+    on_connected(router, true);
 }
 
 rl_client *rl_client_new(rl_client_set *set, const rl_settings *settings) {

@@ -79,12 +79,16 @@ void rl_watch_notify(int fd, bool readable, bool writable) {
         watch->ready(watch, readable, writable);
 }
 
-static bool poll_for(rl_loop *loop, int timeout_ms, bool asleep) {
-    bool undisturbed = rl_poller_wait(loop, timeout_ms, asleep);
+void rl_loop_post_postponed(rl_loop *loop) {
     for (rl_list *link; (link = rl_list_pop(&loop->postponed));) {
         rl_task *task = RL_CONTAINER(link, rl_task, link);
         rl_task_post(task, task->run);
     }
+}
+
+static bool poll_for(rl_loop *loop, int timeout_ms, bool asleep) {
+    bool undisturbed = rl_poller_wait(loop, timeout_ms, asleep);
+    rl_loop_post_postponed(loop);
     return undisturbed;
 }
 
@@ -219,12 +223,13 @@ void rl_loop_turn(rl_loop *loop) {
 }
 
 void rl_loop_postpone(rl_loop *loop, rl_task *task, void (*run)(rl_task *)) {
-    if (!loop->exported || !loop->sleeping || loop->callers) {
+    rl_loop *bell = loop->exported ? loop : loop->host_bell;
+    if (!bell || !bell->sleeping || loop->callers) {
         rl_task_post(task, run);
     } else if (!rl_list_linked(&task->link)) {
         task->run = run;
         rl_list_push(&loop->postponed, &task->link);
-        rl_loop_wake(loop);
+        rl_loop_wake(bell);
     }
 }
 

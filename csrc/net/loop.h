@@ -30,6 +30,7 @@ struct rl_loop {
     rl_watch bell;       /* ends the sleep of whoever attends or exports the loop */
     rl_watch delegation; /* this loop, as the background loop watches it */
     rl_list postponed;   /* tasks for the host's next turn */
+    rl_loop *host_bell;  /* during a call that will yield to an adapter: what brings that turn */
     rl_task review;
     rl_time polled_at;
     unsigned callers, jobs;
@@ -68,8 +69,10 @@ void rl_loop_catch_up(rl_loop *loop);
 int rl_loop_descriptor(const rl_loop *loop);
 void rl_loop_export(rl_loop *loop);
 void rl_loop_turn(rl_loop *loop);
-/* Posts the task; on an exported loop, at the host's next turn, so that one write carries many commands. */
+/* Posts the task; under an event loop, at the host's next turn or when the loop is next polled, so that one write
+ * carries many commands. */
 void rl_loop_postpone(rl_loop *loop, rl_task *task, void (*run)(rl_task *));
+void rl_loop_post_postponed(rl_loop *loop);
 
 /* Handles whatever is ready on any loop. */
 void rl_loops_poll(void);

@@ -1,5 +1,7 @@
 #include "redis/link.h"
 
+#include "redis/batch.h"
+
 #include <stdlib.h>
 
 static void answer_first(rl_link *link, redisReply *reply) {
@@ -53,6 +55,8 @@ rl_link *rl_link_new(void) {
     link->stream.failed = on_failed;
     rl_list_init(&link->unconfirmed);
     rl_list_init(&link->confirming);
+    rl_list_init(&link->open_batches);
+    rl_list_init(&link->backlog);
     return link;
 }
 
@@ -99,5 +103,7 @@ void rl_link_close(rl_link *link, const rl_error *failure) {
     rl_stream_close(&link->stream);
     while (link->count)
         answer_first(link, NULL);
+    rl_batches_end(link);
+    rl_requests_unload(&link->unloading);
     rl_task_post(&link->disposal, dispose);
 }

@@ -1,6 +1,7 @@
 /* One pipelined connection to Redis. Replies are matched to commands by their order. A link never reconnects. */
 #pragma once
 
+#include "base/map.h"
 #include "net/stream.h"
 #include "net/thread.h"
 #include "redis/resp.h"
@@ -45,6 +46,13 @@ struct rl_link {
     /* Requests whose writes the next WAIT will cover, and those that the one in flight does. */
     rl_list unconfirmed, confirming;
     bool waiting_for_replicas;
+
+    /* These belong to its requests. */
+    rl_map batches; /* not yet written, by their first key */
+    rl_list open_batches;
+    size_t load;     /* the bytes of those that are unanswered */
+    rl_list backlog; /* those that wait for the load to fall */
+    rl_task unloading;
 };
 
 rl_link *rl_link_new(void);

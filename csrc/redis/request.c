@@ -1,5 +1,6 @@
 #include "redis/request.h"
 
+#include "redis/batch.h"
 #include "redis/replicas.h"
 
 #include <stdlib.h>
@@ -10,6 +11,9 @@
 /* A copy sent later than this before the deadline would only turn a known outcome into an unknown one. */
 #define LAST_CALL (25 * RL_MS)
 #define PROMPT_REDIRECTIONS 5
+/* So many bytes of requests keep Redis busy for a few hundredths of a second. Later ones wait here, where time that
+ * passes costs them nothing. */
+#define MOST_LOAD ((size_t)256 << 10)
 
 rl_request *rl_request_new(rl_router *router, rl_script *script) {
     rl_request *request = rl_allocate(sizeof *request);
@@ -20,6 +24,7 @@ rl_request *rl_request_new(rl_router *router, rl_script *script) {
     request->foreign = script && script->foreign;
     request->refs = 1;
     request->slot = RL_ANY_SLOT;
+    request->takes = RL_NEED_NOT_BE_KEPT;
     request->deadline = rl_now() + router->config->io_timeout;
     request->patience = router->config->io_timeout / 3;
     return request;
@@ -43,8 +48,8 @@ void rl_request_word(rl_request *request, rl_slice word) {
 
 void rl_request_key(rl_request *request, rl_slice key) {
     rl_request_word(request, key);
-    if (request)
-        request->keys++;
+    if (request && request->keys++ == 0)
+        request->first_key_end = request->body.size;
 }
 
 void rl_request_number(rl_request *request, int64_t number) {
@@ -71,6 +76,7 @@ rl_request *rl_request_succeed(rl_request *request, const rl_request *finished) 
         return request;
     request->deadline = finished->deadline;
     request->unanswered = finished->unanswered;
+    request->was_sent = true;
     if (request->deadline_at)
         write_deadline(request, finished->deadline_ms);
     return request;
@@ -128,7 +134,6 @@ void rl_request_drop(rl_request **request) {
 }
 
 static void on_timer(rl_timer *timer);
-static void on_answer(void *owner, rl_answer *answer);
 
 static void check_at(rl_request *request, rl_time when) {
     rl_timer_set(&request->timer, rl_min(when, request->deadline), on_timer);
@@ -142,38 +147,78 @@ static void stamp(rl_request *request, rl_link *link) {
     write_deadline(request, rl_node_clock_ms(link->lane->node, request->deadline));
 }
 
-static void write_command(rl_request *request, rl_buffer *output) {
-    rl_resp_array(output, request->words + (request->script ? 3 : 0));
-    if (request->script) {
-        rl_digits space;
-        rl_slice head[] = {rl_text(request->send_source ? "EVAL" : "EVALSHA"),
-                           request->send_source ? request->script->source : rl_script_digest(request->script),
-                           rl_decimal(&space, (int64_t)request->keys)};
-        for (size_t at = 0; at < RL_COUNT(head); at++)
-            rl_resp_string(output, head[at]);
-    }
-    rl_buffer_append(output, rl_buffer_slice(&request->body));
-}
-
-static bool send_copy(rl_request *request, rl_link *link) {
-    stamp(request, link);
-    rl_buffer *output;
+rl_buffer *rl_request_begin_copy(const rl_request *request, rl_link *link, rl_answer_fn answered, void *owner) {
     if (request->asked) {
-        if (!(output = rl_link_expect(link, rl_link_ignore, NULL)))
-            return false;
+        rl_buffer *output = rl_link_expect(link, rl_link_ignore, NULL);
+        if (!output)
+            return NULL;
         RL_RESP_COMMAND(output, rl_text("ASKING"));
     }
-    rl_time now = rl_now();
-    if (!(output = rl_link_expect(link, on_answer, request)))
+    return rl_link_expect(link, answered, owner);
+}
+
+void rl_script_write_call(rl_buffer *output, rl_script *script, bool whole, size_t keys, size_t words) {
+    rl_digits space;
+    rl_resp_array(output, words + 3);
+    rl_resp_string(output, rl_text(whole ? "EVAL" : "EVALSHA"));
+    rl_resp_string(output, whole ? script->source : rl_script_digest(script));
+    rl_resp_string(output, rl_decimal(&space, (int64_t)keys));
+}
+
+static bool write_alone(rl_request *request, rl_link *link) {
+    rl_batch_write_before(link, request);
+    rl_buffer *output = rl_request_begin_copy(request, link, rl_request_answer, request);
+    if (!output)
         return false;
-    write_command(request, output);
+    if (request->script)
+        rl_script_write_call(output, request->script, request->send_source, request->keys, request->words);
+    else
+        rl_resp_array(output, request->words);
+    rl_buffer_append(output, rl_buffer_slice(&request->body));
+    return true;
+}
+
+static void send_copy(rl_request *request, rl_link *link) {
+    rl_error error;
+    bool shares = request->sharing.most || request->sharing.reads_value;
+    stamp(request, link);
+    if (!(shares ? rl_batch_join(link, request) : write_alone(request, link))) {
+        rl_fail_memory(&error);
+        rl_request_fail(request, &error);
+        return;
+    }
     rl_list_remove(&request->queued);
     request->state = RL_REQUEST_SENT;
     request->link = link;
+    request->was_sent = true;
     request->refs++;
     request->unanswered++;
-    check_at(request, now + request->patience);
-    return true;
+    link->load += request->body.size;
+    check_at(request, rl_now() + request->patience);
+}
+
+static void wait_for_router(rl_request *request) {
+    request->state = RL_REQUEST_WAITING;
+    request->link = NULL;
+    rl_list_push(&request->router->waiting, &request->queued);
+    rl_router_resume(request->router);
+}
+
+/* Waiting behind our own requests is no outage, as long as Redis answers those. */
+static void move_deadline(rl_request *request) {
+    if (!request->firm)
+        request->deadline = rl_max(request->deadline, request->link->heard_at + request->router->config->io_timeout);
+}
+
+void rl_requests_unload(rl_task *unloading) {
+    rl_link *link = RL_CONTAINER(unloading, rl_link, unloading);
+    bool in_use = !rl_link_closed(link) && !link->retired;
+    rl_task_cancel(unloading);
+    while (!rl_list_empty(&link->backlog) && (!in_use || link->load < MOST_LOAD)) {
+        rl_request *request = RL_CONTAINER(link->backlog.next, rl_request, queued);
+        move_deadline(request);
+        in_use ? send_copy(request, link) : wait_for_router(request);
+    }
 }
 
 const rl_error *rl_request_outage(const rl_request *request) {
@@ -201,7 +246,6 @@ static rl_link *borrow_link(rl_request *request, rl_node *node) {
 
 void rl_request_resume(rl_request *request) {
     rl_router *router = request->router;
-    rl_error error;
     request->state = RL_REQUEST_WAITING;
     request->link = NULL;
     rl_list_push(&router->waiting, &request->queued);
@@ -220,12 +264,12 @@ void rl_request_resume(rl_request *request) {
     rl_link *link = node ? rl_lane_link(request->awaited) : NULL;
     if (node && !link && request->state == RL_REQUEST_WAITING)
         link = borrow_link(request, node);
-    if (link && !send_copy(request, link)) {
-        rl_fail_memory(&error);
-        rl_request_fail(request, &error);
-    } else if (request->state == RL_REQUEST_WAITING && !rl_timer_armed(&request->timer)) {
+    if (link && (request->was_sent || (link->load < MOST_LOAD && rl_list_empty(&link->backlog))))
+        send_copy(request, link);
+    else if (link)
+        rl_list_push(&(request->link = link)->backlog, &request->queued);
+    if (request->state == RL_REQUEST_WAITING && !rl_timer_armed(&request->timer))
         check_at(request, rl_now() + request->patience);
-    }
 }
 
 void rl_request_submit(rl_request *request, void (*done)(void *, rl_request *), void *owner) {
@@ -317,9 +361,17 @@ static void check_link(rl_request *request, rl_time now) {
 static void on_timer(rl_timer *timer) {
     rl_request *request = RL_CONTAINER(timer, rl_request, timer);
     rl_time now = rl_now();
+    bool in_backlog = request->state == RL_REQUEST_WAITING && request->link;
+    if (in_backlog)
+        move_deadline(request);
     if (now >= request->deadline) {
         rl_error error = rl_request_explain(request);
         rl_request_fail(request, &error);
+    } else if (in_backlog) {
+        check_at(request, now + request->patience);
+        rl_task_post(&request->link->unloading, rl_requests_unload);
+        if (now - request->link->heard_at >= request->patience)
+            rl_lane_retire(request->link);
     } else if (request->state != RL_REQUEST_WAITING) {
         check_link(request, now);
     } else if (request->not_before) {
@@ -421,7 +473,21 @@ static void on_reply(rl_request *request, rl_answer *answer) {
     }
 }
 
-static void on_answer(void *owner, rl_answer *answer) {
+static void end_copy(rl_request *request, rl_link *link) {
+    link->load -= request->body.size;
+    if (link->load < MOST_LOAD / 2 && !rl_list_empty(&link->backlog) && !rl_link_closed(link))
+        rl_task_post(&link->unloading, rl_requests_unload);
+    unref(request);
+}
+
+void rl_request_unsend(rl_request *request, rl_link *link) {
+    request->unanswered--;
+    if (request->state == RL_REQUEST_SENT && request->link == link)
+        wait_for_router(request);
+    end_copy(request, link);
+}
+
+void rl_request_answer(void *owner, rl_answer *answer) {
     rl_request *request = owner;
     bool latest = request->state == RL_REQUEST_SENT && request->link == answer->link;
     bool wanted = request->state == RL_REQUEST_SENT || request->state == RL_REQUEST_WAITING;
@@ -440,5 +506,5 @@ static void on_answer(void *owner, rl_answer *answer) {
         /* Where a round trip outlasts its patience, only older copies are ever answered. */
         request->send_source |= rl_slice_starts(rl_reply_text(answer->reply), "NOSCRIPT");
     }
-    unref(request);
+    end_copy(request, answer->link);
 }

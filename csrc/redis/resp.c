@@ -126,8 +126,15 @@ bool rl_reader_self_test(void) {
     return sound;
 }
 
-void rl_reply_free(redisReply *reply) {
+/* hiredis leaves `integer` zero in other replies, so there it counts the further owners. */
+redisReply *rl_reply_share(redisReply *reply) {
     if (reply)
+        reply->integer++;
+    return reply;
+}
+
+void rl_reply_free(redisReply *reply) {
+    if (reply && (reply->type == REDIS_REPLY_INTEGER || reply->integer-- == 0))
         freeReplyObject(reply);
 }
 

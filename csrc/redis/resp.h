@@ -30,6 +30,8 @@ void rl_reader_free(rl_reader *reader);
 /* False if the process resolved hiredis to a copy with another reply layout. */
 bool rl_reader_self_test(void);
 
+/* Gives a reply that is no integer one more owner, who frees it too. Both accept NULL. */
+redisReply *rl_reply_share(redisReply *reply);
 void rl_reply_free(redisReply *reply);
 
 /* These accept NULL and any shape, so that a chain of them needs one check at its end. */

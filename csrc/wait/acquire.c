@@ -2,6 +2,8 @@
 
 #include "hold/release.h"
 
+#define HOST_TIME_FOR_EACH ((rl_time)50)
+
 typedef struct acquisition {
     rl_op op;
     rl_handle *handle;
@@ -36,12 +38,18 @@ static void on_unclaimed(rl_timer *timer) {
     rl_release_unclaimed(&RL_CONTAINER(timer, rl_op, timer)->hold);
 }
 
+/* In a crowd, callers come late because the host is serving the others. */
+static void on_caller_late(rl_timer *timer) {
+    const rl_client *client = RL_CONTAINER(timer, rl_op, timer)->client;
+    rl_timer_set(timer, rl_now() + (rl_time)client->op_count * HOST_TIME_FOR_EACH, on_unclaimed);
+}
+
 static void on_attempt_over(void *observer, rl_op *attempt) {
     acquisition *self = observer;
     rl_op_finish_as(&self->op, attempt);
     bool revocable = self->handle->kind->grant != RL_GRANTS_PASSAGE;
     if (self->op.hold && revocable && !self->demand.blocking)
-        rl_timer_set(&self->op.timer, rl_now() + RL_UNCLAIMED_FOR, on_unclaimed);
+        rl_timer_set(&self->op.timer, rl_now() + RL_UNCLAIMED_FOR, on_caller_late);
 }
 
 static void contend(acquisition *self) {
@@ -65,7 +73,7 @@ static void claim(acquisition *self) {
 static bool collect(rl_op *op) {
     acquisition *self = (acquisition *)op;
     rl_timer_stop(&op->timer);
-    if (op->error.code || op->shared)
+    if (op->error.code || op->reply)
         return true;
     if (op->hold && rl_hold_valid_until(op->hold)) {
         claim(self);

@@ -159,25 +159,15 @@ void rl_grant_from_hand_off(rl_waiter *waiter) {
         grant(waiter, from, ttl, waiter->notice.token);
 }
 
-static void answer(rl_waiter *waiter, rl_shared_reply *shared) {
-    (waiter->op.shared = shared)->refs++;
+static void answer(rl_waiter *waiter, redisReply *value) {
+    waiter->op.reply = rl_reply_share(value);
     succeed(waiter);
 }
 
 /* Those in its client's queue were told earlier that there was no value, so this one is new to them too. */
 void rl_grant_value_instead(rl_waiter *waiter, rl_request *request) {
-    rl_shared_reply *shared = rl_allocate(sizeof *shared);
-    rl_error error;
-    if (!shared) {
-        rl_fail_memory(&error);
-        rl_waiter_fail(waiter, &error);
-        return;
-    }
-    shared->reply = request->reply;
-    request->reply = NULL;
-    rl_waiter_note_doubt(waiter, request);
-    rl_request_drop(&waiter->request);
     while (waiter->queue && !rl_list_empty(&waiter->queue->queued))
-        answer(RL_CONTAINER(waiter->queue->queued.next, rl_waiter, in_queue), shared);
-    answer(waiter, shared);
+        answer(RL_CONTAINER(waiter->queue->queued.next, rl_waiter, in_queue), request->reply);
+    request->ran = false; /* it took nothing, so nothing is to be withdrawn */
+    answer(waiter, request->reply);
 }

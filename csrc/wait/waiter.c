@@ -140,6 +140,7 @@ void rl_waiter_submit(rl_waiter *waiter, void (*answered)(void *, rl_request *))
         return;
     }
     request->deadline = rl_min(request->deadline, rl_min(waiter->demand.give_up_at, waiter->record_until));
+    request->firm = waiter->record_until != RL_NEVER;
     rl_request_submit(request, answered, waiter);
 }
 
@@ -331,8 +332,11 @@ void rl_waiter_ask(rl_waiter *waiter) {
     rl_inputs inputs = rl_lease_inputs(waiter->lease, &id);
     inputs.waiter = waiter;
     inputs.place = choose_place(waiter);
-    rl_request *request = rl_script_request(script_for(waiter, inputs.place), &inputs);
+    rl_own_script *script = script_for(waiter, inputs.place);
+    rl_request *request = rl_script_item(script, &inputs, 1, script == kind->attempt ? kind->attempt_batch : 0);
     if (request) {
+        request->sharing.reads_value = kind->store;
+        request->takes = kind->grant == RL_GRANTS_PASSAGE ? RL_NEED_NOT_BE_KEPT : kind->keeping;
         request->harmless = kind->grant == RL_GRANTS_PASSAGE;
         request->needs_replicas = request->harmless ? NULL : rl_response_is_grant;
     }

@@ -14,7 +14,8 @@ local core = require("redlatch.core")
 ---@field sleep fun(seconds: number)
 
 local ngx = rawget(_G, "ngx")
-local in_nginx = ngx and ngx.get_phase
+-- The ngx of ngx.run_worker_thread has no event loop.
+local in_nginx = ngx and ngx.get_phase and ngx.timer
 
 local MEMBERS = { { "name", "string" }, { "mode", "function" }, { "wait", "function" }, { "sleep", "function" } }
 

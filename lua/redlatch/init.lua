@@ -2,7 +2,7 @@
 local core = require("redlatch.core")
 
 -- nginx keeps a C module that its master has loaded, but reads Lua files again on a reload.
-if core.version ~= 2 then
+if core.version ~= 3 then
   error("redlatch was upgraded under a running process: restart it")
 end
 

@@ -35,9 +35,15 @@ local function sleep(seconds)
   until over
 end
 
---- The watcher runs only while there are waiters, or uv.run would never return.
+--- The watcher runs only while there are live waiters, or uv.run would never return.
 local function rest_if_idle()
-  if watcher and not next(waiting) and not watcher:is_closing() then
+  for ticket, thread in pairs(waiting) do
+    if coroutine.status(thread) ~= "dead" then
+      return
+    end
+    waiting[ticket] = nil
+  end
+  if watcher and not watcher:is_closing() then
     watcher:stop()
   end
 end

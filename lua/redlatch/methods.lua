@@ -141,24 +141,27 @@ local function updating(start)
   end
 end
 
---- An iterator over the pages that `start` reads, each a list and the next cursor.
+--- An iterator over the pages that `start` reads, each a list, the next cursor, and perhaps a list of second values.
 ---@param start function
 ---@param title string
 ---@return function
 local function paged(start, title)
   local read_page = waiting(start)
   return function(self, options)
-    local page, at, cursor = {}, 0, nil
+    local page, seconds, at, cursor = {}, nil, 0, nil
     return function()
       while at == #page and cursor ~= "0" do
         local items, next_cursor, code = read_page(self, cursor or "0", options)
         if not items then
           error(title .. ": " .. next_cursor .. " (" .. code .. ")", 2)
         end
-        page, at, cursor = items, 0, next_cursor
+        page, seconds, at, cursor = items, code, 0, next_cursor
       end
       if at < #page then
         at = at + 1
+        if seconds then
+          return page[at], seconds[at]
+        end
         return page[at]
       end
     end
@@ -220,8 +223,7 @@ local methods = { new = waiting(core.new) }
 ---@return string? message
 ---@return redlatch.Code? code
 function methods.sleep(seconds)
-  core.check_sleep(seconds)
-  if not host.sleep(seconds) then
+  if not host.sleep(core.check_sleep(seconds)) then
     return nil, "redlatch.sleep cannot yield here", "cannot_yield"
   end
   return true

@@ -19,7 +19,7 @@ static bool report_value(const redisReply *reply, const rl_value *values, rl_res
 
 static const rl_method methods[] = {
     {"run", .verb = RL_VERB_RUN},
-    {"get", RL_CALL(change, RL_READS, report_value)},
+    {"get", RL_CALL(change, RL_READS, report_value), .reads_value = true},
     {"forget", RL_CALL(change, RL_CHANGES, rl_report_flag)},
     {0},
 };
