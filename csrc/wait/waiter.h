@@ -62,6 +62,14 @@ static inline const rl_kind *rl_waiter_kind(const rl_waiter *waiter) {
     return waiter->lease->handle->kind;
 }
 
+static inline bool rl_waiter_is_asking(const rl_waiter *waiter) {
+    return waiter->state == RL_WAITER_ASKING;
+}
+
+static inline bool rl_waiter_expects_pass(const rl_waiter *waiter) {
+    return waiter->expects_pass;
+}
+
 /* These act later, as a task. */
 void rl_waiter_wake(rl_waiter *waiter);
 void rl_waiter_notice(rl_waiter *waiter, const rl_notice *notice);
