@@ -24,9 +24,13 @@ LUAJIT_SPECS = $(LUA_SPECS) spec/hosts spec/examples spec/kinds/lock spec/kinds/
 THREAD_SPECS = spec/hold spec/wait spec/life spec/faults spec/hosts spec/kinds/*_spec.lua spec/kinds/red_lock \
   spec/redis/*failover_spec.lua spec/redis/managed_spec.lua spec/redis/tls_spec.lua
 # The scripts. Multi and red locks have none, and a crowd runs the same ones as a single caller.
-SCRIPT_SPECS = spec/wait/hand_off_spec.lua spec/hold/guarded_spec.lua spec/released/stored_spec.lua \
+SCRIPT_SPECS = spec/wait/hand_off_spec.lua spec/hold/guarded_spec.lua spec/released/stored_spec.lua spec/released/format_2_spec.lua \
   $(filter-out spec/kinds/multi_lock/% spec/kinds/red_lock/% %/sale_spec.lua %/crowd_spec.lua %/clock_spec.lua, \
     $(wildcard spec/kinds/*_spec.lua spec/kinds/*/*_spec.lua))
+
+# The module's assertions are on in the builds under $(BUILD)/checked.
+WITH_CHECKS = CHECKED=yes BUILD=$(BUILD)/checked
+MODULE_CFLAGS += $(if $(filter yes,$(CHECKED)),-DRL_CHECKED)
 
 TOOLS = $(abspath .build/tools)
 REDIS_OLDEST = REDIS_SERVER=$(TOOLS)/redis-oldest/bin/redis-server
@@ -61,6 +65,8 @@ CI_PACKAGES += default-jdk-headless maven patch clang libclang-rt-dev clang-form
 SPECS ?= spec
 JOBS ?= 8
 SEPARATE_SPECS = spec/interop/% spec/chaos/% spec/bench/% spec/fuzz/% spec/openresty/%
+# The simulator is written for Lua 5.4, and has one thread.
+SEPARATE_SPECS += $(if $(filter lua5.4 lua5.4-asan,$(notdir $(OUT))),,spec/sim/%)
 CHOSEN_FILES = $(filter-out $(if $(filter spec,$(SPECS)),$(SEPARATE_SPECS)),$(sort $(shell find $(SPECS) -name '*_spec.lua')))
 
 # The longest files start first, so that none is left running alone at the end.
@@ -129,7 +135,6 @@ ready-%: FORCE
 	@$(MAKE) --no-print-directory suite-ready $(PASS_$*)
 
 suite-ready: build $(OUT)/embedder.so $(STAND_INS) $(if $(SANITIZE),$(OUT)/lua)
-suite-ready: $(if $(shell grep -l spec.support.released $(CHOSEN_FILES) </dev/null),released)
 
 suite: export SPEC_FILTER = $(value FILTER)
 suite: suite-ready

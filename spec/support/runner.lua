@@ -10,7 +10,9 @@ local wait = require "spec.support.wait"
 local FILE_TIMEOUT = 300
 local SANITIZER_OPTIONS = {
   -- One spec preloads a resolver. The leak checker can crash when it guesses the bounds of thread-local data.
-  ASAN_OPTIONS = "detect_stack_use_after_return=1:verify_asan_link_order=0:intercept_tls_get_addr=0",
+  -- The simulator loads several copies of the module.
+  ASAN_OPTIONS = "detect_stack_use_after_return=1:verify_asan_link_order=0:intercept_tls_get_addr=0"
+    .. ":detect_odr_violation=0",
   UBSAN_OPTIONS = "print_stacktrace=1:halt_on_error=1",
   TSAN_OPTIONS = "die_after_fork=0:second_deadlock_stack=1:atexit_sleep_ms=0",
 }

@@ -1,0 +1,87 @@
+-- `make simulate`. sim.mk lists the variables, which arrive here in the environment.
+local driver = require "sim_driver"
+local plan = require "spec.sim.plan"
+local reach = require "spec.sim.reach"
+local run = require "spec.sim.run"
+local show = require "spec.sim.show"
+local shrink = require "spec.sim.shrink"
+local wait = require "spec.support.wait"
+
+local LINES_BEFORE_A_CRASH = 60
+
+local function setting(name)
+  local value = os.getenv("SIM_" .. name)
+  return value ~= "" and value or nil
+end
+
+local function whole_number(name, default)
+  return setting(name) and assert(math.tointeger(tonumber(setting(name))), name .. " must be a whole number") or default
+end
+
+local only
+for name in (setting "FEATURES" or ""):gmatch "[^, ]+" do
+  only = only or {}
+  only[name] = assert(plan.features[name], "there is no feature " .. name)
+end
+
+local function print_trace(its_plan)
+  local world = run(its_plan, { trace = {}, wire = setting "TRACE" == "wire" })
+  print(("%d steps, %d faults, clients with %s"):format(#its_plan.steps, world.struck, show.value(its_plan.client)))
+  print(table.concat(world.lines, "\n"))
+end
+
+local first = whole_number("SEED", 1)
+local count = whole_number("SEEDS", setting "SEED" and 1 or 100)
+local goes_on, wanted, deadline = setting "KEEP_GOING", setting "PROMISE", whole_number "SECONDS"
+local totals, hash, started = { passed = 0, failed = 0, calls = 0, faults = 0, virtual = 0 }, 0, wait.now()
+
+local running, lines
+driver.on_crash(function()
+  print(("seed %d breaks: the module does not crash"):format(running))
+  print(table.concat(lines, "\n", math.max(#lines - LINES_BEFORE_A_CRASH, 1)))
+end)
+
+io.stdout:setvbuf "line"
+for seed = first, first + count - 1 do
+  local its_plan = plan.draw(seed, only)
+  running, lines = seed, {}
+  local world = run(its_plan, { trace = lines, wire = setting "TRACE" == "wire" })
+  local failure = world.failure and world.failure.promise:find(wanted or "", 1, true) and world.failure
+  hash = driver.hash(hash + world.hash, tostring(seed))
+  totals.calls, totals.faults = totals.calls + world.calls, totals.faults + world.struck
+  totals.virtual = totals.virtual + world:now()
+  totals[failure and "failed" or "passed"] = totals[failure and "failed" or "passed"] + 1
+  if failure then
+    local features = table.concat(its_plan.features, ", ")
+    print(("seed %d (%s) breaks: %s: %s"):format(seed, features, failure.promise, failure.detail))
+  end
+  if failure and not goes_on then
+    print_trace(setting "SHRINK" == "no" and its_plan or shrink(its_plan, failure.promise))
+    break
+  elseif setting "TRACE" then
+    print_trace(its_plan)
+  end
+  if deadline and wait.now() - started > deadline then
+    break
+  end
+end
+
+if setting "COUNTS" then
+  local file = assert(io.open(setting "COUNTS", "w"))
+  for _, word in ipairs(show.sorted_keys(reach.seen)) do
+    file:write(word, " ", reach.seen[word], "\n")
+  end
+  file:close()
+end
+
+local seeds, seconds = totals.passed + totals.failed, wait.now() - started
+print(
+  ("%.1f seeds a second, each of %.0f calls and %.1f faults; %.0f times real time"):format(
+    seeds / seconds,
+    totals.calls / seeds,
+    totals.faults / seeds,
+    totals.virtual / seconds
+  )
+)
+print(("%d passed, %d failed, trace %016x"):format(totals.passed, totals.failed, hash))
+os.exit(totals.failed == 0, true)

@@ -1,0 +1,128 @@
+-- Draws a run from its seed: the clients' options, a few features, and lists of steps and faults. Each seed uses only
+-- some of the actions and some of the faults, so that those few meet often.
+local faults = require "spec.sim.faults"
+local lfs = require "lfs"
+local new_random = require "spec.sim.random"
+local show = require "spec.sim.show"
+
+local plan = { features = {} }
+
+local STEPS = 60
+
+for file in lfs.dir "spec/sim/features" do
+  local name = file:match "^(.+)%.lua$"
+  local feature = name and not name:match "_spec$" and require("spec.sim.features." .. name)
+  -- A file without actions serves other features.
+  if type(feature) == "table" and feature.actions then
+    feature.name, feature.weight = name, feature.weight or 1
+    plan.features[name] = feature
+  end
+end
+
+local function draw_features(random, only)
+  local left, chosen = {}, {}
+  for _, name in ipairs(show.sorted_keys(plan.features)) do
+    left[#left + 1] = (not only or only[name]) and plan.features[name] or nil
+  end
+  assert(left[1], "there is no such feature")
+  for _ = 1, random.pick { 1, 1, 1, 2, 2, 3 } do
+    local feature = random.weighted(left)
+    chosen[#chosen + 1] = not chosen[feature] and feature or nil
+    chosen[feature] = true
+  end
+  return chosen
+end
+
+local function draw_actions(random, features)
+  local actions = {}
+  for _, feature in ipairs(features) do
+    local names, first = show.sorted_keys(feature.actions), #actions
+    for _, name in ipairs(names) do
+      local weight = (feature.weights or {})[name] or 1
+      if random.chance(weight < 1 and weight or 0.7) or name == names[#names] and #actions == first then
+        actions[#actions + 1] = { feature = feature.name, name = name, weight = weight * random.span(0.3, 3) }
+      end
+    end
+  end
+  return actions
+end
+
+local function borne_by_all(features, name)
+  for _, feature in ipairs(features) do
+    if not (feature.bears or {})[name] then
+      return false
+    end
+  end
+  return true
+end
+
+local function draw_faults(random, features)
+  local kinds, gentle = {}, random.chance(0.25)
+  for _ = 1, random.pick { 1, 2, 2, 3, 3, 4, 6, 10 } do
+    local kind
+    repeat
+      kind = random.weighted(faults)
+    until (kind.gentle or not gentle) and (not kind.upsets or borne_by_all(features, kind.name))
+    kinds[#kinds + 1] = kind
+  end
+  return kinds
+end
+
+local function draw_client(random)
+  local client = { io_timeout = random.pick { 0.3, 0.3, 0.6, 1, 3 }, lease = random.pick { 0.5, 1, 2, 5, 30 } }
+  client.takeover = random.maybe(0.4, random.pick { 0.1, 0.1, 0.25 })
+  client.prefix = random.maybe(0.2, "app:")
+  client.pass = random.maybe(0.15, false)
+  client.label = random.maybe(0.1, "simulated")
+  client.fail_fast = random.maybe(0.1, true)
+  client.max_pending = random.maybe(0.03, random.integer(2, 6))
+  if random.chance(0.12) then
+    client.replicas, client.confirm = 1, random.pick { "grants", "all" }
+  end
+  return client
+end
+
+--- `only` is a set of the features that may be drawn.
+function plan.draw(seed, only)
+  local random = new_random(seed, "plan")
+  local features = draw_features(random, only)
+  local self = { seed = seed, features = {}, steps = {}, faults = {}, client = draw_client(random) }
+  self.latency, self.processes = random.pick { 0.0001, 0.0001, 0.0005, 0.002 }, random.pick { 1, 2, 2, 3, 3, 4 }
+  self.seconds = random.span(0.5, 20)
+  for i, feature in ipairs(features) do
+    self.features[i] = feature.name
+  end
+
+  local actions, blocking, at = draw_actions(random, features), random.pick { 0, 0, 0, 0.1 }, 0
+  local bunching = random.pick { 0, 0.3, 0.7 }
+  for id = 1, STEPS do
+    local action = random.weighted(actions)
+    at = random.chance(bunching) and at + random.fraction() * 4 * self.latency or random.fraction() * self.seconds
+    self.steps[id] = {
+      id = id,
+      at = at,
+      process = random.integer(1, self.processes),
+      feature = action.feature,
+      action = action.name,
+      blocks = random.chance(blocking),
+    }
+  end
+
+  -- Most faults strike while a step is under way.
+  local kinds, longest = draw_faults(random, features), random.pick { 0.3, 1, 1, 4 }
+  for id = 1, random.pick { 0, 3, 6, 6, 12, 12, 24, 40 } do
+    local kind, step = random.weighted(kinds), random.pick(self.steps)
+    local aimed = random.chance(0.7)
+    self.faults[id] = {
+      id = id,
+      at = aimed and step.at or random.fraction() * self.seconds,
+      process = step.process,
+      name = kind.name,
+      request = (kind.on_request or aimed and random.chance(0.7)) and random.pick { 1, 1, 1, 2, 2, 3, 4, 6 } or nil,
+      seconds = kind.seconds or random.span(longest / random.pick { 2, 2, 100 }, longest),
+    }
+  end
+  return self
+end
+
+return plan

@@ -1,0 +1,41 @@
+# make simulate   runs seeds in the simulator: [SEED=first] [SEEDS=count] [FEATURES=locks,latch] [SANITIZE=asan]
+#                 [TRACE=calls|wire] [SHRINK=no] [KEEP_GOING=yes] [PROMISE=text] [SECONDS=limit]
+#                 [CSRC=folder BUILD=folder], for other sources, with the Lua files that are beside them
+
+SIM_WRAPPED = rl_spawn pthread_join pthread_atfork dlopen atexit clock_gettime nanosleep getentropy getpid gethostname \
+  malloc calloc realloc strdup strndup free socket connect setsockopt getsockopt getpeername send recv read close
+SIM_OBJECTS = $(filter-out %/poller_epoll.o %/poller_poll.o,$(OBJECTS)) $(OUT)/obj/net/tls.o \
+  $(addprefix $(OUT)/obj/sim/,system.o sockets.o heap.o guest.o)
+SIM_FILES = $(OUT)/sim_process.so $(OUT)/sim_driver.so $(OUT)/sim_redis_preload.so
+SIM_ENV = $(LUA_ENV) REDLATCH_SIM_PACKAGE=$(dir $(CSRC))lua ASAN_OPTIONS=detect_odr_violation=0:abort_on_error=1 \
+  UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
+SIM_SETTINGS = $(foreach name,SEED SEEDS FEATURES TRACE SHRINK KEEP_GOING PROMISE SECONDS COUNTS, \
+  $(if $(filter command environment,$(origin $(name))),SIM_$(name)='$($(name))'))
+
+.PHONY: simulate simulator
+ifeq ($(CHECKED),yes)
+simulate: simulator
+	@$(SIM_ENV) $(SIM_SETTINGS) $(SPEC_LUA) spec/sim/main.lua
+
+simulator: $(SIM_FILES) $(if $(SANITIZE),$(OUT)/lua)
+else
+simulate simulator:
+	@$(MAKE) --no-print-directory --silent $@ $(WITH_CHECKS) LUA=lua5.4
+endif
+
+suite-ready: $(if $(filter spec/sim/%,$(CHOSEN_FILES)),$(SIM_FILES))
+
+$(OUT)/obj/sim/%.o: spec/sim/native/%.c $(OUT)/settings
+	$(COMPILE) $<
+
+# The module's own objects, linked against the stand-ins for the system.
+$(OUT)/sim_process.so: $(SIM_OBJECTS)
+	@$(CC) -shared $(CFLAGS) $(SANITIZE_FLAGS) -o $@.$$$$ $^ $(SIM_WRAPPED:%=-Wl,--wrap=%) -Wl,-Bsymbolic -Wl,--exclude-libs,ALL \
+	  $(HIREDIS_LIBS) $(if $(filter yes,$(TLS)),$(OPENSSL_LIBS)) -pthread -lm -ldl && mv $@.$$$$ $@
+
+# It needs the module's libraries only to keep them loaded while copies of the module come and go.
+$(OUT)/sim_driver.so: spec/sim/native/driver.c spec/sim/native/turn.h
+	$(SPEC_CC) -shared -fPIC -pthread -ldl -Wl,--no-as-needed $(if $(filter yes,$(TLS)),$(OPENSSL_LIBS))
+
+$(OUT)/sim_redis_preload.so: spec/sim/native/redis_preload.c spec/sim/native/turn.h
+	$(SPEC_CC) -shared -fPIC -pthread -ldl
