@@ -5,6 +5,6 @@ return at_most_once(function()
   if other_data or not stored.rate then
     return other_data or 0
   end
-  redis.call("UNLINK", KEY.name, KEY.free, KEY.takes)
+  redis.call("UNLINK", KEY.name, require("kinds.rate_limiter.lib.keys"))
   return 1
 end, true)

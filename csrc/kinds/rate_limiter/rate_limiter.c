@@ -3,9 +3,24 @@
 
 enum { RATE = RL_OWN_SETTING, PER };
 
-static const rl_key key_free = {RL_TAGGED("", ":value")};
-static const rl_key key_takes = {RL_TAGGED("", ":permits")};
-static const rl_key key_twin = {.form = RL_KEY_NAME, .of_twin = true, .wanted = rl_has_twin};
+/* On a cluster, braces that form no hash tag put Redisson's keys in other slots. Java cannot use such a name. */
+static bool needs_own_keys(const rl_inputs *inputs) {
+    return inputs->handle->name->scattered && rl_is_sharded(inputs);
+}
+
+static bool shares_keys(const rl_inputs *inputs) {
+    return !needs_own_keys(inputs);
+}
+
+static bool shares_with_twin(const rl_inputs *inputs) {
+    return shares_keys(inputs) && rl_has_twin(inputs);
+}
+
+static const rl_key key_free = {RL_TAGGED("", ":value"), .wanted = shares_keys};
+static const rl_key key_takes = {RL_TAGGED("", ":permits"), .wanted = shares_keys};
+static const rl_key key_own_free = {RL_OWN("value"), .wanted = needs_own_keys};
+static const rl_key key_own_takes = {RL_OWN("permits"), .wanted = needs_own_keys};
+static const rl_key key_twin = {.form = RL_KEY_NAME, .of_twin = true, .wanted = shares_with_twin};
 
 static rl_slice spell_figure(const rl_handle *limiter, int64_t figure, rl_spelling *space) {
     return limiter->settings[RATE] ? rl_number_argument(figure, space) : rl_text("");
@@ -14,7 +29,7 @@ static rl_slice spell_figure(const rl_handle *limiter, int64_t figure, rl_spelli
 RL_ARGUMENT(rate, spell_figure(inputs->handle, inputs->handle->settings[RATE], space))
 RL_ARGUMENT(per, spell_figure(inputs->handle, rl_ceil_ms(inputs->handle->settings[PER]), space))
 
-#include "kinds/rate_limiter/acquire.lua.h"
+#include "kinds/rate_limiter/attempt.lua.h"
 #include "kinds/rate_limiter/available.lua.h"
 #include "kinds/rate_limiter/delete.lua.h"
 #include "kinds/rate_limiter/withdraw.lua.h"
@@ -47,7 +62,9 @@ const rl_kind rl_rate_limiter = {
     .keys = (const rl_key *const[]){&key_free, &key_takes, NULL},
     .grant = RL_GRANTS_PERMIT,
     .contend = rl_waiter_start,
-    .acquire = &acquire_script,
+    .attempt = &attempt_script,
+    .attempt_batch = 128,
+    .keeping = RL_NEED_NOT_BE_KEPT,
     .withdraw = &withdraw_script,
     .shared = true,
     .seats = 1,

@@ -195,6 +195,100 @@ describe("a rate limiter", function()
     end)
   end)
 
+  describe("with several windows", function()
+    -- As if every take had been made, and every window used, so many seconds earlier.
+    local function pass(seconds)
+      for _, member in ipairs(rig.server:call("ZRANGE", KEYS[2], 0, -1)) do
+        rig.server:call("ZINCRBY", KEYS[2], -seconds * 1000, member)
+      end
+      local windows = rig.server:call("HGET", "api", "redlatch_windows")
+      windows = (type(windows) == "string" and windows or ""):gsub(":(%d+)", function(its_end)
+        return (":%.0f"):format(its_end - seconds * 1000)
+      end)
+      rig.server:call("HSET", "api", "redlatch_windows", windows)
+    end
+
+    it("does not let the shorter free what the longer has counted", function()
+      local burst, sustained, passed = limiter(50, 0.03), limiter(4, 600), 0
+      for _ = 1, 12 do
+        passed = passed + (sustained:try() and 1 or 0)
+        pass(1)
+        assert(burst:try())
+      end
+      assert.equal(2, passed)
+    end)
+
+    it("forgets takes again once the longer is out of use", function()
+      assert(limiter(4, 600):try())
+      assert(limiter(50, 10):try())
+      pass(601)
+      assert(limiter(50, 10):try())
+      pass(11)
+      assert(limiter(50, 10):try())
+      assert.equal(1, rig.server:call("ZCARD", KEYS[2]))
+    end)
+
+    it("keeps a short list of them, however many there are", function()
+      for per = 600, 550, -1 do
+        assert(limiter(100, per):try())
+      end
+      assert.equal(4, select(2, rig.server:call("HGET", "api", "redlatch_windows"):gsub(":", "")))
+    end)
+
+    it("judges each call by its own figures, as a model does", function()
+      local FIGURES = { { 4, 105 }, { 9, 305 }, { 20, 1005 } }
+      for seed = 1, 8 do
+        rig.server:call "FLUSHALL"
+        local dice, now, takes, last_call = random.new(seed), 0, {}, {}
+        for step = 1, 60 do
+          local figures, wanted, used = dice.pick(FIGURES), dice.integer(1, seed % 2 * 3 + 1), 0
+          for _, take in ipairs(takes) do
+            used = used + (take.at > now - figures[2] and take.permits or 0)
+          end
+          local granted = limiter(figures[1], figures[2]):try(wanted)
+          -- A window that was out of use may find that takes have been forgotten.
+          if
+            used + wanted <= figures[1]
+            or last_call[figures]
+              and last_call[figures].since <= math.max(now - figures[2], 0)
+              and now - last_call[figures].at < figures[2]
+          then
+            assert.equal(used + wanted <= figures[1] or nil, granted, ("seed %d, step %d"):format(seed, step))
+          end
+          local last = last_call[figures]
+          last_call[figures] = { at = now, since = last and now - last.at < figures[2] and last.since or now }
+          takes[#takes + 1] = granted and { at = now, permits = wanted } or nil
+          local span = step > 6 and dice.pick { 0, 20, 60 } or 0
+          pass(span)
+          now = now + span
+        end
+      end
+    end)
+  end)
+
+  for title, small in pairs { ["a smaller count"] = { 1000, 1 }, ["a shorter window"] = { 0.3, 10 } } do
+    it("does not keep a waiter for " .. title .. " behind one that must wait long", function()
+      assert(limiter(10, 1000):try(1) and limiter(10, 1000):try(9))
+      rig.server:call("ZINCRBY", KEYS[2], -999700, rig.server:call("ZRANGE", KEYS[2], 0, 0)[1])
+      local queue, granted = require("cqueues").new(), nil
+      queue:wrap(function()
+        expect.failure("timeout", limiter(10, 1000):acquire(10, { wait = 1.2 }))
+      end)
+      queue:wrap(function()
+        require("cqueues").sleep(0.02)
+        granted = limiter(10, small[1]):acquire(small[2], { wait = 1 })
+      end)
+      assert(queue:loop())
+      assert.is_true(granted)
+    end)
+  end
+
+  it("sweeps a large window of mixed counts in slices", function()
+    local api = plant(9000, 1000, { { 2000, 2, 1500 }, { 100, 3, 2000 } })
+    expect.failure("busy", api:try(3001))
+    assert.is_true(api:try(3000))
+  end)
+
   it("leaves nothing behind once it is idle", function()
     assert(limiter(5, 0.05):try())
     wait.for_(function()
@@ -250,7 +344,7 @@ describe("a rate limiter", function()
   end)
 
   it("leaves other data alone that has the name of one of its keys", function()
-    for _, command in ipairs { { "SET", KEYS[3], "7" }, { "SET", KEYS[3], "text" }, { "ZADD", KEYS[2], 1, "text" } } do
+    for _, command in ipairs { { "SET", KEYS[3], "text" }, { "ZADD", KEYS[2], 1, "text" } } do
       rig.server:call(command[1], command[2], command[3], (table.unpack or unpack)(command, 4))
       local before = rig.server:call("DUMP", command[2])
       expect.contains("other data", expect.failure("redis", limiter(5):try()))

@@ -15,8 +15,8 @@ end
 
 function take.sum(members)
   local sum = 0
-  for _, member in ipairs(members) do
-    sum = sum + take.permits(member)
+  for at = 1, #members do
+    sum = sum + take.permits(members[at])
   end
   return sum
 end
