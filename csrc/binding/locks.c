@@ -3,6 +3,7 @@
 #include "binding/holds.h"
 #include "binding/owner.h"
 #include "client/quorum.h"
+#include "hold/permits.h"
 #include "hold/release.h"
 #include "wait/inspect.h"
 #include "wait/wait_queue.h"
@@ -86,13 +87,19 @@ static void summarise(lua_State *L, int list, const rl_handle *lock, const rl_op
     if (!rl_reply_number(rl_reply_at(op->reply, 0), &left_ms) || !rl_reply_number(rl_reply_at(op->reply, 1), &waiters))
         return;
     rl_mutex_lock();
-    waiters = rl_min(waiters, RL_MAX_COUNT) + (int64_t)rl_wait_queues_queued(lock);
+    waiters = rl_min(waiters, RL_MAX_COUNT) + rl_wait_queues_unlisted(lock);
     rl_mutex_unlock();
     sum->left_ms = rl_max(sum->left_ms, left_ms);
     sum->waiters = rl_max(sum->waiters, waiters);
     const redisReply *holders = rl_reply_at(op->reply, 2);
     for (size_t at = 0; at < rl_reply_count(holders); at++) {
-        rl_push_slice(L, rl_reply_text(holders->element[at]));
+        rl_slice id = rl_reply_text(holders->element[at]);
+        char hex[2 * RL_PERMIT_SIZE];
+        if (lock->kind->permit_ids && id.size == RL_PERMIT_SIZE) {
+            rl_hex_encode(id, hex);
+            id = (rl_slice){hex, sizeof hex};
+        }
+        rl_push_slice(L, id);
         lua_rawseti(L, list, (int)rl_rawlen(L, list) + 1);
     }
 }
@@ -173,3 +180,14 @@ int rl_lock_inspect(lua_State *L) {
 int rl_lock_force_release(lua_State *L) {
     return look_at(L, rl_force_release_start, push_forced);
 }
+
+/* core.detach(hold): from here the hold ends when it is collected, and no longer with its request or coroutine. */
+static int detach(lua_State *L) {
+    rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    rl_mutex_lock();
+    rl_scope_remove_hold(hold);
+    rl_mutex_unlock();
+    return 0;
+}
+
+const rl_function rl_lock_functions[] = {{"detach", detach}, {0}};

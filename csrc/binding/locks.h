@@ -8,3 +8,5 @@ int rl_lock_hold_count(lua_State *L);
 int rl_lock_is_locked(lua_State *L);
 int rl_lock_inspect(lua_State *L);
 int rl_lock_force_release(lua_State *L);
+
+extern const rl_function rl_lock_functions[];

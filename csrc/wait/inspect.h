@@ -1,12 +1,14 @@
-/* What anyone may do to a lock without holding it. A multi or red lock answers with a quorum of its members. */
+/* What anyone may do to a lock or semaphore without holding it. A multi or red lock answers with a quorum of its
+ * members. */
 #pragma once
 
 #include "client/handle.h"
 #include "client/registration.h"
 
-/* The reply is { milliseconds left, waiters in Redis, holders, an empty list }. */
+/* The reply is { milliseconds left, 0, holders, an empty list }. */
 rl_op *rl_holders_start(rl_handle *lock);
-/* The same, with the first waiters' ids in the list. It goes on to look up the clients that have registered. */
+/* The same, with the waiters that Redis knows of and their first ids. It goes on to look up the clients that have
+ * registered. */
 rl_op *rl_inspect_start(rl_handle *lock);
 /* Of an inspection of one lock: steps `at`, from 0, to each client that was found. False after the last. */
 bool rl_inspect_next_client(const rl_op *inspection, size_t *at, rl_slice *uuid, rl_registered *registered);

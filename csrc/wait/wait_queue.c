@@ -4,9 +4,14 @@
 
 #include <stdlib.h>
 
+RL_ARGUMENT(reported, RL_NUMBER(inputs->values[RL_COUNT_SLOT + 1].number))
+
+#include "wait/census.lua.h"
+
 /* A program that waited once will probably wait again, and subscribing costs it a round trip and a second attempt. */
 #define LINGER RL_SECOND
 #define SLOW_ANSWER (250 * RL_MS)
+#define BETWEEN_REPORTS (1500 * RL_MS) /* each counts for 2 s */
 
 static rl_waiter *waiter_at(rl_list *at) {
     return RL_CONTAINER(at, rl_waiter, in_queue);
@@ -64,7 +69,7 @@ static void on_hand_off(rl_listener *listener, const rl_slice *message) {
 
 static void listen_once(rl_wait_queue *queue) {
     static const rl_key own_channel = {RL_OWN("queue"), .has_id = true};
-    if (queue->listening || queue->poll || !queue->kind->channel || queue->kind->personal_channel)
+    if (queue->listening || queue->settings[RL_POLL] || !queue->kind->channel || queue->kind->personal_channel)
         return;
     queue->listening = true;
     rl_slice uuid = {queue->name->client->uuid, RL_UUID_SIZE};
@@ -75,7 +80,38 @@ static void listen_once(rl_wait_queue *queue) {
     queue->heard += rl_listener_state(&queue->releases) == RL_CHANNEL_LIVE;
 }
 
+rl_slice rl_census_reporter(const rl_handle *handle, rl_spelling *space) {
+    char *end = rl_append(space->bytes, (rl_slice){rl_handle_client(handle)->uuid, RL_UUID_SIZE});
+    return (rl_slice){space->bytes,
+                      (size_t)(rl_append(end, rl_text(handle->kind->shared ? ":1" : ":0")) - space->bytes)};
+}
+
+static void on_reported(void *owner, rl_request *request) {
+    (void)request;
+    rl_request_drop(&((rl_wait_queue *)owner)->report);
+}
+
+static void report(rl_timer *timer) {
+    rl_wait_queue *queue = RL_CONTAINER(timer, rl_wait_queue, census);
+    rl_handle handle = {.kind = queue->kind, .name = queue->name};
+    rl_value counts[] = {{.number = rl_wait_queues_unlisted(&handle)}, {.number = queue->reported}};
+    rl_timer_set(timer, rl_now() + BETWEEN_REPORTS, report);
+    if (queue->report || !(counts[0].number || queue->reported))
+        return;
+    queue->reported = counts[0].number;
+    queue->report = rl_script_request(&census_script, &(rl_inputs){.handle = &handle, .values = counts});
+    if (queue->report)
+        rl_request_submit(queue->report, on_reported, queue);
+}
+
+static void begin_census(rl_wait_queue *queue) {
+    if (queue->kind->inspect && !rl_timer_armed(&queue->census))
+        rl_timer_set(&queue->census, rl_now() + BETWEEN_REPORTS, report);
+}
+
 static void destroy(rl_wait_queue *queue) {
+    rl_timer_stop(&queue->census);
+    rl_request_drop(&queue->report);
     rl_timer_stop(&queue->linger);
     rl_listener_stop(&queue->releases);
     rl_listener_stop(&queue->hand_offs);
@@ -89,11 +125,18 @@ static void on_linger_over(rl_timer *timer) {
     destroy(RL_CONTAINER(timer, rl_wait_queue, linger));
 }
 
-static rl_wait_queue *queue_for(const rl_handle *handle) {
+/* Without a channel the seated waiter sleeps until its own demand fits, so it cannot stand for another demand. */
+static bool suits(const rl_wait_queue *queue, const rl_handle *handle, uint32_t count) {
+    if (queue->kind != handle->kind || queue->kind->channel)
+        return queue->kind == handle->kind && queue->settings[RL_POLL] == handle->settings[RL_POLL];
+    return queue->count == count && memcmp(queue->settings, handle->settings, sizeof queue->settings) == 0;
+}
+
+static rl_wait_queue *queue_for(const rl_handle *handle, uint32_t count) {
     rl_name *name = handle->name;
     RL_EACH(at, &name->wait_queues) {
         rl_wait_queue *queue = RL_CONTAINER(at, rl_wait_queue, in_name);
-        if (queue->kind == handle->kind && queue->poll == handle->settings[RL_POLL])
+        if (suits(queue, handle, count))
             return queue;
     }
     rl_wait_queue *queue = rl_allocate(sizeof *queue);
@@ -102,7 +145,8 @@ static rl_wait_queue *queue_for(const rl_handle *handle) {
     name->refs++;
     queue->name = name;
     queue->kind = handle->kind;
-    queue->poll = handle->settings[RL_POLL];
+    queue->count = count;
+    memcpy(queue->settings, handle->settings, sizeof queue->settings);
     rl_list_init(&queue->seated);
     rl_list_init(&queue->queued);
     rl_list_push(&name->wait_queues, &queue->in_name);
@@ -124,6 +168,7 @@ static void enqueue(rl_wait_queue *queue, rl_waiter *waiter) {
     rl_list_push(waiter->was_queued ? queue->queued.next : &queue->queued, &waiter->in_queue);
     waiter->state = RL_WAITER_QUEUED;
     waiter->was_queued = true;
+    begin_census(queue);
 }
 
 /* Calls forward the first two that fit; each grant calls two more. */
@@ -146,12 +191,12 @@ static void offer(rl_wait_queue *queue, int64_t room) {
  */
 static bool may_get_ahead(const rl_wait_queue *queue, const rl_waiter *waiter) {
     const rl_waiter *first = first_seated(queue);
-    bool refused = first->joined_at && (first->state == RL_WAITER_PARKED || !rl_list_empty(&queue->queued));
+    bool refused = first->joined_at && (!rl_waiter_is_asking(first) || !rl_list_empty(&queue->queued));
     return queue->kind->shared && (!refused || waiter->demand.count < first->demand.count);
 }
 
 bool rl_wait_queue_enter(rl_waiter *waiter) {
-    rl_wait_queue *queue = waiter->queue = queue_for(waiter->lease->handle);
+    rl_wait_queue *queue = waiter->queue = queue_for(waiter->lease->handle, waiter->demand.count);
     if (!queue)
         return false;
     rl_timer_stop(&queue->linger);
@@ -166,6 +211,7 @@ bool rl_wait_queue_enter(rl_waiter *waiter) {
 bool rl_wait_queue_refused(rl_waiter *waiter, int64_t room) {
     rl_wait_queue *queue = waiter->queue;
     listen_once(queue);
+    begin_census(queue);
     if (waiter->seated)
         offer(queue, room);
     else if (!seat(queue, waiter))
@@ -197,7 +243,9 @@ void rl_wait_queue_exit(rl_waiter *waiter, int64_t room) {
         offer(queue, room);
     if (--queue->waiters > 0)
         return;
-    if (queue->listening)
+    if (queue->reported)
+        rl_timer_set(&queue->census, rl_now(), report);
+    if (queue->listening || queue->reported)
         rl_timer_set(&queue->linger, rl_now() + LINGER, on_linger_over);
     else
         destroy(queue);
@@ -209,9 +257,9 @@ bool rl_wait_queue_hears_hand_offs(const rl_wait_queue *queue) {
 
 bool rl_wait_queue_vouches(const rl_wait_queue *queue) {
     const rl_waiter *first = first_seated(queue);
-    if (!first || !(queue->answered || first->expects_pass))
+    if (!first || !(queue->answered || rl_waiter_expects_pass(first)))
         return false;
-    return first->state != RL_WAITER_ASKING || rl_now() - first->asked_at < SLOW_ANSWER;
+    return !rl_waiter_is_asking(first) || rl_now() - first->asked_at < SLOW_ANSWER;
 }
 
 bool rl_wait_queues_vouch(const rl_handle *handle) {
@@ -223,12 +271,15 @@ bool rl_wait_queues_vouch(const rl_handle *handle) {
     return false;
 }
 
-size_t rl_wait_queues_queued(const rl_handle *handle) {
-    size_t count = 0;
+int64_t rl_wait_queues_unlisted(const rl_handle *handle) {
+    int64_t count = handle->kind->shared ? 0 : handle->name->updaters;
     RL_EACH(at, &handle->name->wait_queues) {
         const rl_wait_queue *queue = RL_CONTAINER(at, rl_wait_queue, in_name);
-        if (queue->kind == handle->kind)
-            count += rl_list_length(&queue->queued) + (first_seated(queue) && first_seated(queue)->expects_pass);
+        if (queue->kind->shared != handle->kind->shared)
+            continue;
+        count += queue->waiters;
+        RL_EACH(seat, &queue->seated)
+            count -= waiter_at(seat)->joined_at != 0;
     }
     return count;
 }

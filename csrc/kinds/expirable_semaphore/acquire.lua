@@ -23,6 +23,12 @@ if refusal then
   return refusal
 end
 
+local function leave_queue()
+  if place ~= "0" then
+    redis.call("ZREM", KEY.queue, entry)
+  end
+end
+
 local function granted(room)
   if MAYBE_ARG.presence then
     local post_presence = require("wait.lib.post_presence")
@@ -33,6 +39,7 @@ end
 
 if permits.live(held, permits.member(id, 0), now) then
   permits.prolong(held, id, wanted, now, lease)
+  leave_queue()
   return granted(math.max(free or 0, 0))
 end
 
@@ -59,9 +66,7 @@ local pause = free >= wanted and pause_left(now)
 if free >= wanted and not pause then
   held_set.claim()
   free = pool.take(id, wanted, now + lease)
-  if place ~= "0" then
-    redis.call("ZREM", KEY.queue, entry)
-  end
+  leave_queue()
   -- What is left may be news to the queue, or may have been kept from it for this waiter's sake.
   return granted(free > 0 and (removed or swept > 0 or place == "2") and pool.pass_on(free) or free)
 elseif expired > swept then

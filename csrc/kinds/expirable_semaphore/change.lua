@@ -17,20 +17,40 @@ elseif action == "available" then
   return (free or lapsed > 0) and (free or 0) + lapsed
 end
 
--- All of the permits or none. ARG.permits is their members, joined.
-local function release(now)
-  local members, seen = {}, {}
+local NOT_OUT = { ok = "not_owner no such permit is out: its id is unknown, expired or released already" }
+
+-- The members that ARG.permits joins, and their ends; or nil, unless all of them are out.
+local function listed(now)
+  local members, ends = {}, {}
   for at = 1, #ARG.permits, 16 do
     local member = string.sub(ARG.permits, at, at + 15)
-    if seen[member] or not permits.live(held, member, now) then
+    local its_end = tonumber(redis.call("ZSCORE", held, member)) or 0
+    if its_end <= now or (ends[member] and action == "release") then
       return nil
     end
-    members[#members + 1], seen[member] = member, true
+    members[#members + 1], ends[member] = member, its_end
   end
-  for _, member in ipairs(members) do
+  return members, ends
+end
+
+local function release(now)
+  local members = listed(now)
+  for _, member in ipairs(members or {}) do
     redis.call("ZREM", held, member)
   end
-  return #members
+  return members and #members
+end
+
+local function extend(now)
+  local changes, members, ends = {}, listed(now)
+  for _, member in ipairs(members or {}) do
+    if ends[member] < now + ARG.span then
+      changes[#changes + 1] = string.format("%d", now + ARG.span)
+      changes[#changes + 1] = member
+    end
+  end
+  permits.add(held, changes)
+  return members and 1 or NOT_OUT
 end
 
 return at_most_once(function(now)
@@ -41,13 +61,15 @@ return at_most_once(function(now)
   elseif action == "init" and free then
     held_set.claim()
     return 0
+  elseif action == "extend" then
+    return extend(now)
   elseif action == "release" then
     more = release(now)
   else
     more = ARG.amount - (free or 0) - redis.call("ZCARD", held)
   end
   if not more then
-    return { ok = "not_owner no such permit is out: its id is unknown, expired or released already" }
+    return NOT_OUT
   end
   held_set.claim()
   free = redis.call("INCRBY", semaphore, string.format("%d", more))
@@ -56,4 +78,4 @@ return at_most_once(function(now)
     pool.pass_on(free)
   end
   return 1
-end, action == "release" or action == "delete")
+end, action == "release" or action == "extend" or action == "delete")

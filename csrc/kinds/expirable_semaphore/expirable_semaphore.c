@@ -3,7 +3,7 @@
 #include "hold/permits.h"
 #include "wait/inputs.h"
 
-enum { PERMITS = RL_COUNT_SLOT + 1 };
+enum { PERMITS = RL_COUNT_SLOT + 1, SPAN };
 
 static const rl_key key_held = {RL_TAGGED("", ":timeout")};
 static const rl_key key_claim = {RL_TAGGED("", ":redlatch:claim"), .wanted = rl_has_twin};
@@ -11,10 +11,12 @@ static const rl_key key_twin = {.form = RL_KEY_NAME, .of_twin = true, .wanted = 
 static const rl_key channel = {RL_TAGGED("redisson_sc:", "")};
 
 RL_ARGUMENT(permits, inputs->values[PERMITS].text)
+RL_ARGUMENT(span, RL_NUMBER(rl_ceil_ms(inputs->values[SPAN].number)))
 
 #include "kinds/expirable_semaphore/acquire.lua.h"
 #include "kinds/expirable_semaphore/change.lua.h"
 #include "kinds/expirable_semaphore/commit.lua.h"
+#include "kinds/expirable_semaphore/inspect.lua.h"
 #include "kinds/expirable_semaphore/renew.lua.h"
 #include "kinds/expirable_semaphore/withdraw.lua.h"
 
@@ -45,6 +47,11 @@ static const rl_method methods[] = {
     {"release", RL_CALL(change, RL_RETURNS, rl_report_done),
      .parameters = (const rl_parameter[]){{"ids", RL_PERMIT_IDS, PERMITS, .required = true}, {0}},
      .start = start_release, .settle = settle_release},
+    {"extend", RL_CALL(change, RL_CHANGES, rl_report_done),
+     .parameters = (const rl_parameter[]){{"ids", RL_PERMIT_IDS, PERMITS, .required = true},
+                                          {"seconds", RL_SECONDS, SPAN, 50 * RL_MS, 3600 * RL_SECOND, .required = true},
+                                          {0}}},
+    {"inspect", .verb = RL_VERB_INSPECT},
     {"init", RL_CALL(change, RL_CHANGES, rl_report_flag), RL_NEEDS_COUNT(0, RL_MAX_COUNT)},
     {"resize", RL_CALL(change, RL_CHANGES, rl_report_done), RL_NEEDS_COUNT(0, RL_MAX_COUNT)},
     {"available", RL_CALL(change, RL_READS, rl_report_available)},
@@ -60,6 +67,8 @@ const rl_kind rl_expirable_semaphore = {
     .keys = (const rl_key *const[]){&key_held, &key_claim, &key_queue, &key_turn, &key_presences, NULL},
     .channel = &channel,
     RL_LEASED,
+    .inspect = &inspect_script,
+    .keeping = RL_KEPT_FOR_GOOD,
     .held_in = &key_held,
     .permit_ids = true,
     .shared = true,

@@ -1,4 +1,4 @@
--- One side's time left, waiting writers and holders, leaving out holds that have lapsed but are not yet swept.
+-- One side's time left, waiters and holders, leaving out holds that have lapsed but are not yet swept.
 local hash, leases, alive, writing = KEY.name, KEY.leases, KEY.alive, ARG.side == "write"
 local now = require("client.lib.now")
 local recognize = require("kinds.lock.lib.recognize")
@@ -18,9 +18,13 @@ for _, field in ipairs(redis.call("HKEYS", hash)) do
     end
   end
 end
-if not writing then
-  return { left, 0, holders, {} }
+local since, waiters, ids = string.format("(%d", now), 0, {}
+if MAYBE_ARG.action and writing then
+  waiters = redis.call("ZCOUNT", alive, since, "+inf")
+  ids = redis.call("ZRANGEBYSCORE", alive, since, "+inf", "LIMIT", "0", "1000")
 end
-local since = string.format("(%d", now)
-local waiters = MAYBE_ARG.action and redis.call("ZRANGEBYSCORE", alive, since, "+inf", "LIMIT", "0", "1000") or {}
-return { left, redis.call("ZCOUNT", alive, since, "+inf"), holders, waiters }
+if MAYBE_ARG.action then
+  local census = require("wait.lib.census")
+  waiters, ids = census.with_reports(waiters, ids)
+end
+return { left, waiters, holders, ids }

@@ -1,5 +1,5 @@
 -- For a waiter that joins the queue, or is in it. attempt.lua serves the others.
-local take = require("kinds.semaphore.lib.take")
+local taker = require("kinds.semaphore.lib.take")
 local now_us = require("client.lib.now_us")
 local free, no_count = require("client.lib.count")
 
@@ -15,9 +15,10 @@ if now_us / 1000 < ARG.deadline + 0 then
   end
 end
 
-local reply, is_new, barred = take(now_us, room, no_count)
--- What is left may have been kept from the queue for this waiter's sake.
-if is_new and in_queue and not was_promised and redis.call("ZREM", KEY.queue, entry) == 1 and reply > 0 then
+local reply, barred = taker(now_us)(KEY.record, ARG.deadline, room >= ARG.count + 0, no_count)
+reply = reply == true and redis.call("DECRBY", KEY.name, ARG.count) or reply
+-- Another copy may have joined. What is left may have been kept from the queue for this waiter's sake.
+if type(reply) == "number" and not was_promised and redis.call("ZREM", KEY.queue, entry) == 1 and reply > 0 then
   local promises = require("kinds.semaphore.lib.promises")
   promises.make(reply)
 elseif not reply and not barred then

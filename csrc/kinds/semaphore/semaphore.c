@@ -8,6 +8,7 @@ static const rl_key channel = {RL_TAGGED("redisson_sc:", "")};
 #include "kinds/semaphore/acquire.lua.h"
 #include "kinds/semaphore/attempt.lua.h"
 #include "kinds/semaphore/change.lua.h"
+#include "kinds/semaphore/inspect.lua.h"
 #include "kinds/semaphore/withdraw.lua.h"
 
 static const rl_method methods[] = {
@@ -17,7 +18,8 @@ static const rl_method methods[] = {
     {"release", RL_CALL(change, RL_RETURNS, rl_report_done), RL_TAKES_COUNT(0, RL_MAX_COUNT)},
     {"add", RL_CALL(change, RL_CHANGES, rl_report_number), RL_NEEDS_COUNT(-RL_MAX_COUNT, RL_MAX_COUNT)},
     {"available", RL_CALL(change, RL_READS, rl_report_available)},
-    {"drain", RL_CALL(change, RL_CHANGES, rl_report_number)},
+    {"inspect", .verb = RL_VERB_INSPECT},
+    {"drain", RL_CALL(change, RL_CHANGES, rl_report_number), .takes = true},
     {"delete", RL_CALL(change, RL_CHANGES, rl_report_flag)},
     {0},
 };
@@ -32,7 +34,10 @@ const rl_kind rl_semaphore = {
     .contend = rl_waiter_start,
     .acquire = &acquire_script,
     .attempt = &attempt_script,
+    .attempt_batch = 128,
+    .keeping = RL_KEPT_FOR_GOOD,
     .withdraw = &withdraw_script,
+    .inspect = &inspect_script,
     .shared = true,
     .queueing = RL_QUEUE_ONCE_HEARD,
     .hands_off = true,

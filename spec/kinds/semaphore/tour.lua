@@ -11,6 +11,7 @@ function tour.methods(client, name)
   expect.equal(6, semaphore:add(4))
   expect.equal(6, semaphore:drain())
   expect.equal(0, semaphore:available())
+  expect.equal(0, assert(semaphore:inspect()).waiters)
   expect.equal(true, semaphore:delete())
 end
 
@@ -35,6 +36,7 @@ function tour.calls(call, client, name)
   call(semaphore, "release")
   call(semaphore, "available")
   call(semaphore, "add", 2)
+  call(semaphore, "inspect")
   call(semaphore, "drain")
   call(semaphore, "delete")
 end
