@@ -12,7 +12,8 @@ describe("every kind", function()
     end
     local declared = require("redlatch.core").kinds
     for _, name in ipairs(declared) do
-      missing[#missing + 1] = not listed[name] and name or nil
+      -- Those behind the adapters have no public methods, and their specs are in spec/resty.
+      missing[#missing + 1] = not listed[name] and not name:find "^resty%." and name or nil
     end
     assert.is_true(#declared > 0)
     assert.same({}, missing)
