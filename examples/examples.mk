@@ -34,4 +34,4 @@ shop:
 	@$(RUN_EXAMPLE) EXAMPLE=shop LUA=luajit
 
 run-example: build
-	@$(LUA_ENV) REDLATCH_BUILD=$(abspath $(BUILD)) REDLATCH_LUA=$(LUA) $(LUA) examples/run/$(EXAMPLE).lua
+	@$(LUA_ENV) REDLATCH_BUILD='$(abspath $(BUILD))' REDLATCH_LUA=$(LUA) $(LUA) examples/run/$(EXAMPLE).lua
