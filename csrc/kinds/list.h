@@ -17,8 +17,11 @@
     KIND(rl_expirable_semaphore)                                                                                       \
     KIND(rl_latch)                                                                                                     \
     KIND(rl_rate_limiter)                                                                                              \
+    KIND(rl_fixed_window)                                                                                              \
+    KIND(rl_concurrency)                                                                                               \
     KIND(rl_stock)                                                                                                     \
-    KIND(rl_cart)
+    KIND(rl_cart)                                                                                                      \
+    KIND(rl_waiting_room)
 
 #define RL_DECLARE_KIND(kind) extern const rl_kind kind;
 RL_KINDS(RL_DECLARE_KIND)

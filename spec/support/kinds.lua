@@ -43,6 +43,7 @@ kinds.all = {
   { id = "limiter", title = "rate limiter", maker = "rate_limiter", options = { rate = 3, per = 600 }, java = true },
   { id = "stock", title = "stock", maker = "stock" },
   { id = "cart", title = "cart", maker = "cart", compound = true },
+  { id = "room", title = "waiting room", maker = "waiting_room" },
 }
 
 --- The entry of `kinds.all` with this id.
