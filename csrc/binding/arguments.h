@@ -16,6 +16,7 @@ typedef enum rl_duration {
     RL_DURATION_SLEEP,
 } rl_duration;
 
+/* Wherever these want a number, a string of decimal digits does too. */
 rl_time rl_check_seconds(lua_State *L, int index, const char *name, rl_time least, rl_time most);
 rl_time rl_check_duration(lua_State *L, int index, const char *name, rl_duration sort);
 bool rl_check_boolean(lua_State *L, int index, const char *name);

@@ -35,25 +35,25 @@ describe("a programmer's mistake", function()
   end
 
   it("in a lease is refused on a call, a handle and a client", function()
-    expect_option_refused("lease", { 0, -1, 0.049, 3600.5, 2 ^ 53, NAN, INFINITY, "30", true, {} })
+    expect_option_refused("lease", { 0, -1, 0.049, 3600.5, 2 ^ 53, NAN, INFINITY, "30s", true, {} })
   end)
 
   it("in a wait is refused", function()
-    expect_option_refused("wait", { -1, 2 ^ 53, NAN, -INFINITY, "5", true })
-    for _, wait in ipairs { -1, NAN, "5" } do
+    expect_option_refused("wait", { -1, 2 ^ 53, NAN, -INFINITY, "5s", true })
+    for _, wait in ipairs { -1, NAN, "5s" } do
       expect_refusal("wait", lock.acquire, lock, wait)
     end
   end)
 
   it("in max_hold or renew is refused", function()
-    expect_option_refused("max_hold", { 0, -1, 2 ^ 53, NAN, "5" })
+    expect_option_refused("max_hold", { 0, -1, 2 ^ 53, NAN, "5s" })
     expect_option_refused("renew", { 0, "no" })
   end)
 
   it("in a client option is refused", function()
     for name, values in pairs {
-      io_timeout = { 0, -1, 3601, NAN, INFINITY, "3" },
-      db = { -1, 1.5, "0" },
+      io_timeout = { 0, -1, 3601, NAN, INFINITY, "3s" },
+      db = { -1, 1.5, "first" },
       replicas = { -1, 0.5 },
       max_pending = { 0, 1.5 },
       prefix = { 1, {} },
@@ -83,6 +83,41 @@ describe("a programmer's mistake", function()
     expect_refusal("acquire", seats.try, seats, 1, { wait = 5 })
   end)
 
+  it("from those habits gets only advice that fits the call", function()
+    local once, stock, limiter = client:once "report", client:stock "lamps", client:rate_limiter("api", { rate = 1 })
+    for _, case in ipairs {
+      { "use keep", client.once, client, "report", { ttl = 600 } },
+      { "use keep", once.run, once, { ttl = 600 }, print },
+      { "keep says how long", client.once, client, "report", { lease = 86400 } },
+      { "use lease", client.lock, client, "job", { ttl = 600 } },
+      { "use lease", client.expirable_semaphore, client, "pool", { ttl = 600 } },
+      { "of an expirable_semaphore", client.semaphore, client, "seats", { ttl = 600 } },
+      { "use per", client.rate_limiter, client, "api", { rate = 1, window = 60 } },
+      { "use per", limiter.acquire, limiter, { ttl = 60 } },
+      { "stock's reservation", stock.reserve, stock, { order = "a", ttl = 600 } },
+      { "use io_timeout", stock.buy, stock, { order = "a", timeout = 5 } },
+      { "try never waits", lock.try, lock, { timeout = 5 } },
+      { "use url", redlatch.new, { host = "db" } },
+      { "list each sentinel", redlatch.new, { sentinel = { master = "main", host = "db" } } },
+      { "'ttl' in options: known here: wait", client.latch, client, "start", { ttl = 600 } },
+      { "'host' in options: known here", client.lock, client, "job", { host = "db" } },
+    } do
+      expect_refusal(unpack(case))
+    end
+  end)
+
+  it("of a string that is no decimal number is refused, alike on every Lua", function()
+    for _, text in ipairs { "", " ", ".", "-", "0x10", "1e3", "inf", "nan", "1,5", "1 2", "1.2.3", "2\0", "--1" } do
+      expect_refusal("no decimal number", seats.init, seats, text)
+      expect_refusal("no decimal number", lock.acquire, lock, text)
+    end
+    for _, text in ipairs { "-1", "2147483648", "18446744073709551617", ("9"):rep(300) } do
+      expect_refusal("count", seats.init, seats, text)
+      expect_refusal("wait", lock.acquire, lock, text)
+    end
+    expect_refusal("wait", lock.acquire, lock, ("9"):rep(400))
+  end)
+
   it("in a name is refused", function()
     for _, maker in ipairs { client.lock, client.semaphore } do
       expect_refusal("name", maker, client)
@@ -94,7 +129,7 @@ describe("a programmer's mistake", function()
 
   it("in a count is refused", function()
     for _, method in ipairs { "init", "try", "acquire", "release", "add" } do
-      for _, count in ipairs { 1.5, 2 ^ 31, -2 ^ 53, NAN, INFINITY, "1", method ~= "add" and -1 or nil } do
+      for _, count in ipairs { 1.5, 2 ^ 31, -2 ^ 53, NAN, INFINITY, "1.5", method ~= "add" and -1 or nil } do
         expect_refusal("count", seats[method], seats, count)
       end
     end
@@ -123,7 +158,7 @@ describe("a programmer's mistake", function()
 
   it("in extend leaves the hold as it was", function()
     local hold = assert(lock:try())
-    for _, seconds in ipairs { 0, -1, 3601, NAN, INFINITY, "5" } do
+    for _, seconds in ipairs { 0, -1, 3601, NAN, INFINITY, "5s" } do
       expect_refusal("seconds", hold.extend, hold, seconds)
     end
     expect_refusal("wait", hold.await_lost, hold, -1)
@@ -144,6 +179,41 @@ describe("unusual input that is valid", function()
     assert(client:lock("job"):acquire(INFINITY))
     assert(client:semaphore("seats"):init(1000.0))
     assert.equal("1000", rig.server:call("GET", "seats"))
+  end)
+
+  it("includes a decimal string wherever a number is wanted", function()
+    local client = rig.client { db = "0", io_timeout = "2.5", max_pending = "100", replicas = "0", wait = "5" }
+    local hold = assert(client:lock("job", { lease = " 120.5\n", max_hold = "600" }):acquire "1")
+    expect.between(100, 120.5, rig.server:call("PTTL", "job") / 1000)
+    assert(hold:extend "1000")
+    expect.between(900, 1000, rig.server:call("PTTL", "job") / 1000)
+    expect.failure("timeout", hold:await_lost ".01")
+    expect.failure("timeout", rig.client():lock("job"):with("0", error))
+
+    local seats, pool = client:semaphore "seats", client:expirable_semaphore "pool"
+    assert(seats:init "010" and seats:try "2" and seats:acquire("3.0", { wait = "1" }) and seats:release "+1")
+    assert.equal(5, seats:add "-1")
+    assert(pool:init "3")
+    assert.equal(2, #assert(pool:try "2"):ids())
+    local limiter = client:rate_limiter("api", { rate = "5", per = "600" })
+    assert(limiter:try "2")
+    assert.equal(3, limiter:available())
+
+    local stock = client:stock "lamps"
+    assert(stock:init("10", { per_buyer = "4", closes = "4102444800.25" }))
+    assert.same({ 4, 4102444800.25 }, { stock:rules().per_buyer, stock:rules().closes })
+    assert.equal(2, assert(stock:buy { order = "007", buyer = "ann", count = "2" }).count)
+    assert.equal("007", assert(stock:order "007").id)
+    assert.equal(3, assert(redlatch.cart({ { stock, "3" } }):buy { order = "b", buyer = "bob" }).lines[1].count)
+  end)
+
+  it("leaves a key of digits a key", function()
+    local lock = rig.client():lock "job"
+    local function append(value)
+      return (value or "") .. "x"
+    end
+    assert(lock:update("5", append) and lock:update("1", "5", append))
+    assert.same({ "xx", 0 }, { rig.server:call("GET", "5"), rig.server:call("EXISTS", "1") })
   end)
 
   it("includes any bytes in a name, each name a lock of its own", function()

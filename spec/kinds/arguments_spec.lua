@@ -3,7 +3,7 @@ local fixture = require "spec.support.fixture"
 local kinds = require "spec.support.kinds"
 local redlatch = require "redlatch"
 
-local NOT_COUNTS = { 1.5, -1, 0 / 0, math.huge, 2 ^ 31, "2", true }
+local NOT_COUNTS = { 1.5, -1, 0 / 0, math.huge, 2 ^ 31, "two", true }
 
 describe("bad input", function()
   local rig = fixture()

@@ -2,7 +2,7 @@ local expect = require "spec.support.expect"
 local fixture = require "spec.kinds.stock.fixture"
 
 local BAD_IDS = { "", ("x"):rep(129), 1.5, 0 / 0, math.huge, true, {} }
-local BAD_COUNTS = { 0, -1, 1.5, 0 / 0, math.huge, 2 ^ 31, "1", true }
+local BAD_COUNTS = { 0, -1, 1.5, 0 / 0, math.huge, 2 ^ 31, "1x", true }
 
 describe("bad input to a stock raises at the caller's line, and stores nothing:", function()
   local rig = fixture()
@@ -116,7 +116,7 @@ describe("bad input to a stock raises at the caller's line, and stores nothing:"
     for _, count in ipairs(BAD_COUNTS) do
       refused("per_buyer", client, "stock", "sku", { per_buyer = count })
     end
-    for _, seconds in ipairs { 0, -1, 0 / 0, math.huge, "60" } do
+    for _, seconds in ipairs { 0, -1, 0 / 0, math.huge, "60s" } do
       refused("reservation", client, "stock", "sku", { reservation = seconds })
     end
   end)
