@@ -83,9 +83,10 @@ static const rl_subsystem *find_subsystem(const char *name) {
     return strcmp(name, "stream") == 0 ? find_stream() : NULL;
 }
 
+/* The ngx of ngx.run_worker_thread has no timers: that Lua state is on another thread, and has no event loop. */
 const rl_subsystem *rl_nginx_subsystem(lua_State *L) {
     int top = lua_gettop(L);
-    luaL_loadstring(L, "local ngx = rawget(_G, 'ngx') return ngx.get_phase and ngx.config.subsystem");
+    luaL_loadstring(L, "local ngx = rawget(_G, 'ngx') return ngx.get_phase and ngx.timer and ngx.config.subsystem");
     bool named = lua_pcall(L, 0, 1, 0) == 0 && lua_type(L, -1) == LUA_TSTRING;
     const rl_subsystem *subsystem = named ? find_subsystem(lua_tostring(L, -1)) : NULL;
     lua_settop(L, top);
