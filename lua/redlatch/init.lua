@@ -7,13 +7,15 @@ if core.version ~= 3 then
 end
 
 local methods = require("redlatch.methods")
+local observe = require("redlatch.observe")
 
 ---@type redlatch
 local redlatch = {
-  new = methods.new,
-  multi_lock = core.groups.multi_lock,
-  red_lock = core.groups.red_lock,
-  cart = core.groups.cart,
+  _VERSION = "2.0.0",
+  new = observe.new(methods.new),
+  multi_lock = observe.group("multi_lock"),
+  red_lock = observe.group("red_lock"),
+  cart = observe.group("cart"),
   now = core.now,
   sleep = methods.sleep,
   use_host = require("redlatch.host").use,

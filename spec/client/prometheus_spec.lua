@@ -1,10 +1,10 @@
 local expect = require "spec.support.expect"
 local process = require "spec.support.process"
-local prometheus = require "examples.shop.prometheus"
+local prometheus = require "redlatch.prometheus"
 local redis = require "spec.support.redis"
 local redlatch = require "redlatch"
 
-describe("the Prometheus example", function()
+describe("redlatch.prometheus", function()
   after_each(process.stop_all)
 
   it("renders a client's counters, errors and histograms, with label values escaped", function()
@@ -29,5 +29,19 @@ describe("the Prometheus example", function()
     } do
       expect.contains("\n" .. line .. "\n", text)
     end
+  end)
+
+  it("takes one client's figures without a label, and refuses anything else", function()
+    local client = assert(redlatch.new(redis.start().url))
+    assert(client:lock("job"):try())
+    local text = prometheus.render(client:stats())
+    expect.contains("\nredlatch_grants_total 1\n", text)
+    expect.contains('\nredlatch_wait_seconds_bucket{le="+Inf"} 1\n', text)
+    for _, wrong in ipairs { client, { client }, { {} }, "text" } do
+      expect.raises("client:stats()", function()
+        prometheus.render(wrong)
+      end)
+    end
+    client:close()
   end)
 end)

@@ -1,13 +1,13 @@
 rockspec_format = "3.0"
 package = "redlatch"
-version = "1.0.0-1"
+version = "2.0.0-1"
 
 -- `luarocks make` builds the checkout. `make rock` writes a copy of this file with the URL of a repository.
 source = { url = "git+file://." }
 
 description = {
   summary = "Redisson's distributed locks and synchronizers for Lua and OpenResty",
-  detailed = "Locks, semaphores, latches and flash-sale stock on Redis, on keys that Java can share.",
+  detailed = "Locks, semaphores, rate limiters, flash-sale stock and a waiting room on Redis. Java can share the locks.",
   license = "MIT",
 }
 
@@ -33,6 +33,7 @@ build = {
     ROCK_OPENSSL_DIR = "$(OPENSSL_DIR)",
     ROCK_OPENSSL_INCDIR = "$(OPENSSL_INCDIR)",
     ROCK_OPENSSL_LIBDIR = "$(OPENSSL_LIBDIR)",
+    DOCDIR = "$(PREFIX)/doc",
     LUADIR = "$(LUADIR)",
     LIBDIR = "$(LIBDIR)",
   },
