@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/select.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,13 +16,22 @@
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGWINCH};
 
-static pid_t child;
+/* Handlers run only inside pselect, so they share all this with no race. */
+static sigset_t original_mask, sent;
+static bool told_to_end, had_terminal;
+static pid_t child; /* 0 once it has been waited for */
+static int outcome;
+static pid_t foreground; /* the group of the child's that may have the terminal */
+static rl_groups groups;
 static rl_guard guard;
-static sigset_t original_mask; /* in force only inside pselect, so no handler runs once the child is gone */
 
 void rl_child_signal(int number) {
-    if (child > 0)
-        kill(-child, number);
+    rl_groups_signal(groups, number);
+    if (number == SIGTSTP || number == SIGWINCH)
+        return;
+    rl_groups_signal(groups, SIGCONT); /* a stopped process acts on no signal */
+    sigaddset(&sent, number);
+    told_to_end = true;
 }
 
 static void on_signal(int number) {
@@ -34,6 +44,7 @@ static void on_signal(int number) {
 static void block_signals(void) {
     sigset_t all;
     sigfillset(&all);
+    sigemptyset(&sent);
     pthread_sigmask(SIG_SETMASK, &all, &original_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_signal}, NULL);
 }
@@ -49,41 +60,46 @@ static void forward_signals(void) {
 }
 
 static _Noreturn void become(char *const *words, pid_t parent, int report) {
-    setpgid(0, 0);
 #ifdef __linux__
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* for when the guard is killed too */
 #endif
-    pthread_sigmask(SIG_SETMASK, &original_mask, NULL);
-    if (getppid() == parent)
+    if (setpgid(0, groups.given) == 0 && getppid() == parent) {
+        pthread_sigmask(SIG_SETMASK, &original_mask, NULL);
         execvp(words[0], words);
+    }
     int failure = errno;
     (void)!write(report, &failure, sizeof failure);
     _exit(1);
 }
 
 int rl_child_start(char *const *words, rl_time deadline) {
-    int report[2], failure = 0;
+    int report[2];
     pid_t parent = getpid();
     if (pipe(report) != 0)
         return errno;
     fcntl(report[0], F_SETFD, FD_CLOEXEC);
     fcntl(report[1], F_SETFD, FD_CLOEXEC);
     block_signals();
-    if ((child = fork()) == 0)
+#ifdef __linux__
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* an orphan stays in its group until it is waited for, which init may never do */
+#endif
+    groups.given = rl_groups_found();
+    if (groups.given > 0 && (child = fork()) == 0)
         become(words, parent, report[1]);
-    failure = child < 0 ? errno : 0;
+    int failure = child > 0 ? 0 : errno;
     close(report[1]);
-    if (!failure) {
-        setpgid(child, child);
-        failure = rl_guard_start(&guard, child, deadline);
+    if (child > 0) {
+        groups.own = child;
+        failure = rl_guard_start(&guard, groups, deadline);
+        if (!failure)
+            (void)!read(report[0], &failure, sizeof failure);
+        if (failure) {
+            kill(child, SIGKILL);
+            rl_child_signal(SIGKILL);
+            rl_guard_stop(&guard);
+        }
     }
-    if (!failure)
-        (void)!read(report[0], &failure, sizeof failure);
     close(report[0]);
-    if (failure) {
-        rl_child_signal(SIGKILL);
-        rl_guard_stop(&guard);
-    }
     forward_signals();
     return failure;
 }
@@ -98,28 +114,83 @@ static bool pass_terminal(pid_t from, pid_t to) {
     return passed;
 }
 
-/* The child gets the terminal when it first asks for it. Otherwise a stop by job control stops us too. */
+static bool take_terminal(void) {
+    return foreground && pass_terminal(foreground, getpgrp());
+}
+
+/* Lets the signal have its default effect on us, and sends it to the rest of our group if that should have had it. */
+static void suffer(int number, bool whole_group) {
+    struct sigaction before;
+    sigset_t just_this;
+    sigemptyset(&just_this);
+    sigaddset(&just_this, number);
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
+    kill(whole_group ? 0 : getpid(), number);
+    pthread_sigmask(SIG_UNBLOCK, &just_this, NULL);
+    pthread_sigmask(SIG_BLOCK, &just_this, NULL);
+    sigaction(number, &before, NULL);
+}
+
+static bool was_continued(void) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT) == 1;
+}
+
+/* The child gets the terminal when it first asks for it. Otherwise a stop by job control stops us too, by the same
+ * signal, since the kernel drops that where no shell would continue us. Nor would one give us the terminal then, so a
+ * child that needs it is hung up on. */
 static void follow_stop(int number) {
     if (number == SIGSTOP)
         return;
-    if (number == SIGTSTP || !pass_terminal(getpgrp(), child))
-        kill(pass_terminal(child, getpgrp()) ? 0 : getpid(), SIGSTOP);
-    rl_child_signal(SIGCONT);
+    foreground = child ? getpgid(child) : groups.given;
+    if (number == SIGTSTP || !pass_terminal(getpgrp(), foreground)) {
+        suffer(number, take_terminal());
+        if (number != SIGTSTP && !was_continued()) {
+            rl_sleep_until(rl_now() + 50 * RL_MS);
+            rl_child_signal(SIGHUP);
+        }
+    }
+    rl_groups_signal(groups, SIGCONT);
 }
 
-bool rl_child_wait(rl_time pause, rl_time deadline, int *status) {
-    struct timespec timeout = rl_timespec(pause);
-    int outcome;
-    rl_guard_move(&guard, deadline);
-    pselect(0, NULL, NULL, NULL, &timeout, &original_mask);
-    if (waitpid(child, &outcome, WNOHANG | WUNTRACED) != child)
-        return false;
-    if (WIFSTOPPED(outcome)) {
-        follow_stop(WSTOPSIG(outcome));
-        return false;
+/* Waits for the founder and for orphans too. */
+static void reap(void) {
+    int change;
+    for (pid_t pid; (pid = waitpid(-1, &change, WNOHANG | WUNTRACED)) > 0;) {
+        if (WIFSTOPPED(change)) {
+            if (pid == child || !child)
+                follow_stop(WSTOPSIG(change));
+            return;
+        }
+        if (pid == guard.pid)
+            guard.pid = 0;
+        if (pid == child) {
+            child = 0;
+            outcome = change;
+        }
     }
+}
+
+rl_child_news rl_child_wait(rl_time pause, rl_time deadline) {
+    struct timespec timeout = rl_timespec(pause);
+    rl_guard_move(&guard, groups, deadline);
+    pselect(0, NULL, NULL, NULL, &timeout, &original_mask);
+    reap();
+    bool any_left = rl_groups_prune(&groups, child), killed = !child && WIFSIGNALED(outcome);
+    if (child || (any_left && (told_to_end || killed)))
+        return (rl_child_news){.out_of_reach = told_to_end && !rl_groups_signal(groups, 0)};
     rl_guard_stop(&guard);
-    pass_terminal(child, getpgrp());
-    *status = WIFEXITED(outcome) ? WEXITSTATUS(outcome) : 128 + WTERMSIG(outcome);
-    return true;
+    had_terminal = take_terminal();
+    rl_child_news news = {.ended = true, .status = killed ? 128 + WTERMSIG(outcome) : WEXITSTATUS(outcome)};
+    int number = news.status - 128;
+    if ((number == SIGINT || number == SIGTERM || number == SIGHUP) &&
+        (killed || sigismember(&sent, number) == 1 || (had_terminal && number == SIGINT)))
+        news.fatal_signal = number;
+    return news;
+}
+
+/* A Ctrl-C that was typed while the child had the terminal has not reached the script that called us. */
+void rl_child_imitate(int number) {
+    (void)fflush(NULL);
+    suffer(number, number == SIGINT && had_terminal && sigismember(&sent, SIGINT) != 1);
 }

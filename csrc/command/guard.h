@@ -1,17 +1,16 @@
-/* A process that kills a process group when we die, or when a deadline passes while we are stopped. */
+/* A process that kills the groups when we die, or when a deadline passes while we are stopped. */
 #pragma once
 
 #include "base/clock.h"
-
-#include <sys/types.h>
+#include "command/groups.h"
 
 typedef struct rl_guard {
     pid_t pid; /* 0 while there is none */
-    int deadlines;
+    int orders;
 } rl_guard;
 
 /* Call with every signal blocked, which the guard keeps so. Returns 0 or an errno. */
-int rl_guard_start(rl_guard *guard, pid_t group, rl_time deadline);
-void rl_guard_move(const rl_guard *guard, rl_time deadline);
-/* Leaves the group alone. */
+int rl_guard_start(rl_guard *guard, rl_groups groups, rl_time deadline);
+void rl_guard_move(const rl_guard *guard, rl_groups groups, rl_time deadline);
+/* Leaves the groups alone. */
 void rl_guard_stop(rl_guard *guard);

@@ -31,11 +31,24 @@ static int start(lua_State *L) {
     return 3;
 }
 
-/* await(pause, deadline): the exit status, or nil while it runs. */
+/* await(pause, deadline): whether a signal cannot reach it; once it has ended, also its status and the signal that we
+ * should end by, if any. */
 static int await(lua_State *L) {
-    int status;
-    rl_child_wait(check_time(L, 1), check_time(L, 2), &status) ? lua_pushinteger(L, status) : lua_pushnil(L);
-    return 1;
+    rl_child_news news = rl_child_wait(check_time(L, 1), check_time(L, 2));
+    lua_pushboolean(L, news.out_of_reach);
+    lua_pushinteger(L, news.status);
+    lua_pushinteger(L, news.fatal_signal);
+    if (!news.ended)
+        lua_pop(L, 2);
+    else if (!news.fatal_signal)
+        lua_pop(L, 1);
+    return lua_gettop(L) - 2;
+}
+
+/* end_by(signal) */
+static int end_by(lua_State *L) {
+    rl_child_imitate((int)luaL_checkinteger(L, 1));
+    return 0;
 }
 
 /* stop(by_force) */
@@ -47,7 +60,7 @@ static int stop(lua_State *L) {
 __attribute__((visibility("default"))) int luaopen_redlatch_command_child(lua_State *L);
 
 int luaopen_redlatch_command_child(lua_State *L) {
-    static const luaL_Reg functions[] = {{"start", start}, {"await", await}, {"stop", stop}};
+    static const luaL_Reg functions[] = {{"start", start}, {"await", await}, {"stop", stop}, {"end_by", end_by}};
     lua_newtable(L);
     for (size_t at = 0; at < RL_COUNT(functions); at++) {
         lua_pushcfunction(L, functions[at].func);

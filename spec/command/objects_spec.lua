@@ -104,6 +104,18 @@ describe("the command", function()
       assert.is_nil(stats:find "cmdstat_keys:" or stats:find "cmdstat_hgetall:")
     end)
 
+    it("skips a hash that only looks like a lock", function()
+      hold(client:lock "a")
+      rig.server:call("HSET", "b", client:id() .. ":1", 1, client:id() .. ":2", 1)
+      rig.server:call("EXPIRE", "b", 600)
+      hold(client:lock "c")
+      local listed = command.json(url, { "list" })
+      assert.same({ 2, "a", "c" }, { #listed, listed[1].name, listed[2].name })
+      for _, verb in ipairs { "show", "release" } do
+        assert.same({ 1, "redlatch: b holds other data\n" }, { command.run(url, { verb, "b" }) })
+      end
+    end)
+
     it("skips the keys that its user may not read", function()
       hold(client:lock "app:job")
       hold(client:lock "other:job")
@@ -127,6 +139,38 @@ describe("the command", function()
       local text = command.output(url, { "show", "shop:eu:sku:42" })
       assert.matches("\nholder +checkout %(pid %d+ on %S+%)  " .. shop:id():gsub("%-", "%%-") .. ":%d+\n", text)
       assert.matches("\nwaiters +1\nwaiting +restock %(pid " .. waiter.pid .. " on ", text)
+    end)
+
+    it("gives a waiting room's counts, as list does", function()
+      local room = client:waiting_room "line"
+      assert(room:init { capacity = 1 } and room:enter "ann" and room:enter "bob" and room:enter "cat")
+      assert.same({ inside = 1, capacity = 1, waiting = 2, admitted = 1 }, command.json(url, { "show", "line" }).counts)
+      assert.equal("line  waiting room  inside 1, capacity 1, waiting 2, admitted 1\n", command.output(url, { "list" }))
+    end)
+
+    it("says that a period has had its run, and that a value is kept", function()
+      for name, every in pairs { yearly = 365 * 86400, ["a{b"] = 86400 } do
+        local run = hold(client:lock(name, { every = every }))
+        local starts = run:period()
+        assert.equal(1, #command.json(url, { "show", name }).holders)
+        assert(run:release())
+        local period = command.json(url, { "show", name }).period
+        assert.equal(starts, period.starts)
+        assert.near(starts + every, period.ends, 0.05)
+      end
+      assert.matches(
+        "\nperiod +has had its run; the next begins at %S+ 00:00:00 UTC\n$",
+        command.output(url, { "show", "yearly" })
+      )
+      assert.same(
+        { 1, "redlatch: yearly is free, and its period stays used\n" },
+        { command.run(url, { "release", "yearly" }) }
+      )
+
+      assert(client:once("report", { keep = 600 }):run(function()
+        return "secret"
+      end))
+      assert.matches("\nkind +once\nvalue +is kept for [%d.]+ s more\n$", command.output(url, { "show", "report" }))
     end)
 
     it("shows any whole number, and has status 1 for a free name or other data", function()
@@ -222,6 +266,22 @@ describe("the command", function()
         assert.is_nil(output:find "hunter2", output)
       end
     end
+  end)
+
+  it("prints the rock's version", function()
+    local _, rockspec = process.run { "sh", "-c", "ls redlatch-*.rockspec" }
+    assert.equal(rockspec:match "^redlatch%-([%d.]+)", redlatch._VERSION)
+    assert.equal("redlatch " .. redlatch._VERSION .. "\n", command.output(url, { "--version" }))
+  end)
+
+  it("reaches a server with an unknown certificate only with --insecure", function()
+    local server = require("spec.support.certificates").authority():start_redis()
+    assert.equal(69, (command.run(server.url, { "list" })))
+    assert.equal("ran\n", command.output(server.url, { "run", "job", "--insecure", "echo", "ran" }))
+    expect.contains(
+      "cannot use --cacert missing.pem",
+      select(2, command.run(server.url, { "list", "--cacert", "missing.pem" }))
+    )
   end)
 
   it("explains a wrong command line, with status 64", function()

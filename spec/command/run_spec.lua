@@ -167,15 +167,150 @@ describe("redlatch run", function()
     wait.for_(ended)
   end)
 
-  it("lets the command read the terminal, and takes it back", function()
-    local line = {}
-    for i, word in ipairs(command.line { "run", "job", "--", "sh", "-c", "read a; echo inside $a" }) do
-      line[i] = process.quote(word)
+  it("gives the command every word from its first on, with no --", function()
+    local show = { "printf", "%s|", "-h", "--prefix", "logs/", "--", "--wait=5", "--version" }
+    for _, ours in ipairs {
+      { "run", "job" },
+      { "--json", "--prefix", "run", "run", "--wait", "1", "job", "--lease=5", "--json" },
+    } do
+      for _, word in ipairs(show) do
+        ours[#ours + 1] = word
+      end
+      assert.equal("-h|--prefix|logs/|--|--wait=5|--version|", command.output(url, ours))
     end
-    local session, env = table.concat(line, " ") .. "; read b; echo outside $b", { REDIS_URL = url, SHELL = "/bin/sh" }
-    local terminal = process.spawn({ "script", "-qec", session, "/dev/null" }, { env = env })
-    terminal:write_line "one"
-    terminal:write_line "two"
-    assert.matches("inside one%s+outside two", (select(2, terminal:wait())))
+    assert(rig.client():lock("job"):try())
+    assert.equal(75, (command.run(url, { "run", "job", "echo", "--prefix", "logs/" })))
+  end)
+
+  -- It prints "ready", and after a TERM "caught". It ends when it is sent a line.
+  local WORKER = "exec 2>/dev/null; trap 'echo caught; read line; exit' TERM; echo ready; "
+    .. "for i in $(seq 600); do sleep 0.1; done"
+
+  for title, words in pairs {
+    ["a shell that dies of it"] = { "sh", "-c", 'exec 2>/dev/null; sh -c "$0"; echo done', WORKER },
+    ["setsid"] = { "setsid", "sh", "-c", 'exec 2>/dev/null; sh -c "$0"; echo done', WORKER },
+    ["a program that makes a group of its own"] = { "timeout", "60", "sh", "-c", WORKER },
+  } do
+    it("holds after a TERM until the worker has ended, under " .. title, function()
+      local run = command.start(url, { "run", "job", "--", (table.unpack or unpack)(words) })
+      assert.equal("ready", run:read_line())
+      assert.equal(75, (command.run(url, { "run", "job", "--", "true" })))
+      run:signal "TERM"
+      assert.equal("caught", run:read_line())
+      assert.equal(75, (command.run(url, { "run", "job", "--wait", "0.2", "--", "true" })))
+      run:write_line "\n"
+      assert.equal(143, (run:wait()))
+      assert.same({}, rig.server:keys())
+    end)
+  end
+
+  it("holds until the group has gone when someone else kills the command, but not when it ends by itself", function()
+    local run = command.start(url, { "run", "job", "--", "sh", "-c", FAMILY })
+    local shell, sleeper = run:read_line():match "^(%d+) (%d+)$"
+    process.run { "kill", "-s", "KILL", shell }
+    assert.equal(75, (command.run(url, { "run", "job", "--wait", "0.2", "--", "true" })))
+    process.run { "kill", sleeper }
+    assert.equal(137, (run:wait()))
+
+    sleeper = command.output(url, { "run", "job", "--", "sh", "-c", "sleep 60 & echo $!" }):match "%d+"
+    assert.is_true(alive(sleeper))
+    process.run { "kill", sleeper }
+  end)
+
+  it("passes a TERM on to a command that is stopped", function()
+    local run = command.start(url, { "run", "job", "--", "sh", "-c", "echo $$; kill -STOP $$" })
+    local shell = run:read_line()
+    wait.for_(function()
+      return process.read_file("/proc/" .. shell .. "/stat"):find "%) T"
+    end)
+    run:signal "TERM"
+    assert.equal(143, (run:wait()))
+  end)
+
+  it("says so when it may not signal the command, and waits for it", function()
+    if select(2, process.run { "id", "-u" }) ~= "0\n" then
+      return pending "only root can run a command as another user"
+    end
+    local line =
+      command.line { "run", "job", "--lease", "1", "setpriv", "--reuid=65534", "sh", "-c", "echo ready; read a" }
+    local run = process.spawn(
+      { "setpriv", "--bounding-set=-kill", (table.unpack or unpack)(line) },
+      { env = { REDIS_URL = url } }
+    )
+    assert.equal("ready", run:read_line())
+    run:signal "TERM"
+    assert.matches("cannot signal setpriv.*under the lock", run:read_line())
+    assert(rig.client():lock("job"):force_release())
+    assert.matches("WITHOUT the lock", run:read_line())
+    run:write_line ""
+    assert.equal(70, (run:wait()))
+  end)
+
+  describe("on a terminal", function()
+    local function shell_line(script, ...)
+      local line = {}
+      for i, word in ipairs(command.line { "run", "job", "--wait", "60", "--", "sh", "-c", script }) do
+        line[i] = process.quote(word)
+      end
+      return table.concat({ table.concat(line, " "), ... }, "; ")
+    end
+
+    local function open(session)
+      return process.spawn(
+        { "script", "-qec", session, "/dev/null" },
+        { env = { REDIS_URL = url, SHELL = "/bin/bash" } }
+      )
+    end
+
+    local function await(terminal, pattern)
+      wait.for_(function()
+        return terminal:output():find(pattern)
+      end, 20, pattern)
+    end
+
+    it("lets the command read it, and takes it back", function()
+      local terminal = open(shell_line("read a; echo inside $a", "read b; echo outside $b"))
+      terminal:write_line "one\ntwo"
+      assert.matches("inside one%s+outside two", (select(2, terminal:wait())))
+    end)
+
+    for title, start in pairs { ["that has not used it"] = "", ["that has read from it"] = "read a; " } do
+      it("stops the calling script at a Ctrl-C, with a command " .. title, function()
+        local terminal = open(shell_line(start .. "echo ready; exec sleep 60", "echo next step"))
+        terminal:write_line ""
+        await(terminal, "ready")
+        terminal:write_line "\3"
+        local status, output = terminal:wait()
+        assert.same({ 130 }, { status, output:match "next step" })
+        assert.same({}, rig.server:keys())
+      end)
+
+      local until_told = start
+        .. "trap 'echo continued; exit' CONT; echo ready; for i in $(seq 600); do sleep 0.1; done"
+
+      it("goes on after a Ctrl-Z where no shell could continue it, with a command " .. title, function()
+        local terminal = open("exec " .. shell_line(until_told))
+        terminal:write_line ""
+        await(terminal, "ready")
+        terminal:write_line "\26"
+        assert.matches("continued", (select(2, terminal:wait())))
+      end)
+
+      it("is a job of a shell at a Ctrl-Z, with a command " .. title, function()
+        local terminal = open("set -m; " .. shell_line(until_told, "echo status $?", "fg >/dev/null"))
+        terminal:write_line ""
+        await(terminal, "ready")
+        terminal:write_line "\26"
+        assert.matches("status 148.*continued", (select(2, terminal:wait())))
+      end)
+    end
+
+    it("stops the calling script at a Ctrl-C while it waits for the lock", function()
+      assert(rig.client():lock("job"):try())
+      local terminal = rig.parked(open, shell_line("true", "echo next step"))
+      terminal:write_line "\3"
+      local status, output = terminal:wait()
+      assert.same({ 130 }, { status, output:match "next step" })
+    end)
   end)
 end)

@@ -16,8 +16,12 @@ end
 ---@return redlatch.Options
 local function settings_of(options)
   local settings = { username = environment("REDIS_USERNAME"), password = environment("REDIS_PASSWORD") }
-  if options.cacert or options.cert or options.key then
+  settings.allow_eviction, settings.replicas = options.allow_eviction, options.replicas
+  if options.cacert or options.cert or options.key or options.insecure then
     settings.tls = { ca_file = options.cacert, cert_file = options.cert, key_file = options.key }
+    if options.insecure then
+      settings.tls.verify = false
+    end
   end
   if not options.sentinel[1] and not options.master then
     settings.url = options.url or environment("REDIS_URL")
@@ -41,7 +45,7 @@ return function(options, prefix, label)
   settings.prefix, settings.label = prefix, label
   local client, message = exit.unless_raised(redlatch.new, settings)
   if not client then
-    exit.fail(exit.USAGE, message)
+    exit.fail(exit.USAGE, exit.reworded(message))
   end
   local deadline = redlatch.now() + (options.wait or 0)
   local reached, code
@@ -53,5 +57,6 @@ return function(options, prefix, label)
     end
   until not PASSING[code] or redlatch.now() >= deadline or not redlatch.sleep(0.1)
   exit.unless_failed(reached, message, code)
+  table.insert(exit.clients, client)
   return client
 end

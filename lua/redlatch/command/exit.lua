@@ -11,6 +11,38 @@ local exit = {
   INTERRUPTED = 130,
 }
 
+--- What the library's messages call an option, and what the command line does.
+local SPELLINGS = {
+  ["allow_eviction = true"] = "--allow-eviction",
+  ["replicas = 0"] = "--replicas 0",
+  ["tls.verify = false"] = "--insecure",
+  ["tls.ca_file"] = "--cacert",
+  ["tls.cert_file"] = "--cert",
+  ["tls.key_file"] = "--key",
+}
+
+--- Makes the library's advice fit the command line.
+---@param message string
+---@return string
+function exit.reworded(message)
+  for option, flag in pairs(SPELLINGS) do
+    message = message:gsub(option:gsub("%p", "%%%0"), flag)
+  end
+  return message
+end
+
+---@type redlatch.Client[]
+exit.clients = {}
+
+--- Ends the process by a signal. That runs no exit handler, so the clients are closed here.
+---@param signal integer
+function exit.by_signal(signal)
+  for _, client in ipairs(exit.clients) do
+    client:close()
+  end
+  require("redlatch.command.child").end_by(signal)
+end
+
 ---@class redlatch.command.Failure
 ---@field status integer
 ---@field message string
@@ -31,7 +63,7 @@ end
 ---@return T
 function exit.unless_failed(result, message, code)
   if result == nil then
-    exit.fail(exit.REDIS, ("%s (%s)"):format(message, code))
+    exit.fail(exit.REDIS, ("%s (%s)"):format(exit.reworded(tostring(message)), code))
   end
   return result
 end
@@ -43,7 +75,8 @@ end
 function exit.unless_raised(fn, ...)
   local returned, result, message, code = pcall(fn, ...)
   if not returned then
-    exit.fail(exit.USAGE, (tostring(result):gsub("^.-:%d+: ", ""):gsub("^[%w_.:]+: ", "")))
+    local bare = tostring(result):gsub("^.-:%d+: ", ""):gsub("^[%w_.:]+: ", "")
+    exit.fail(exit.USAGE, exit.reworded(bare:gsub(", which max_hold can limit", "")))
   end
   return result, message, code
 end

@@ -25,11 +25,13 @@ local function is_lock(key)
 end
 
 local function kind_of_hash(key, tagged)
-  local fields = ask("HMGET", key, "rate", "interval", "type", "reserved", "sold", "mode") or {}
+  local fields = ask("HMGET", key, "rate", "interval", "type", "reserved", "sold", "mode", "redlatch_room") or {}
   if tonumber(fields[1]) and tonumber(fields[2]) and (fields[3] == "0" or fields[3] == "1") then
     return "rate_limiter"
   elseif tonumber(fields[4]) and tonumber(fields[5]) then
     return "stock"
+  elseif fields[7] then
+    return "waiting_room"
   elseif is_lock(key) and ask("PTTL", key) ~= -1 then
     return fields[6] and "rwlock" or ask("EXISTS", "redisson_lock_queue:" .. tagged) == 1 and "fair_lock" or "lock"
   end
@@ -77,6 +79,8 @@ return { page[1], found }
 ---| "count"
 ---| "rate_limiter"
 ---| "stock"
+---| "waiting_room"
+---| "once"
 
 ---@param client redlatch.Client
 ---@param key string

@@ -7,9 +7,9 @@ local read_options = require("redlatch.command.options")
 local text = require("redlatch.command.text")
 local words = require("redlatch.command.words")
 
-local WIDEST_NAME = 40
+local WIDEST_NAME, SIGINT = 40, 2
 
----@type table<string, fun(options: redlatch.command.Options): integer?>
+---@type table<string, fun(options: redlatch.command.Options): integer?, integer?>
 local commands = { run = require("redlatch.command.run") }
 
 ---@param column string
@@ -23,22 +23,24 @@ function commands.list(options)
   local objects = open_objects(options)
   local pattern = options.prefix:gsub("[%[%]*?\\]", "\\%0") .. (options.pattern or "*")
   local keys, kinds = find.all(objects.client, pattern, options.counts)
-  local name_width, kind_width, separator = 0, 0, "[\n"
+  -- All are read first, so that a failure leaves no half of a list.
+  local found, name_width, kind_width = {}, 0, 0
   for _, key in ipairs(keys) do
-    name_width = math.max(name_width, math.min(#key - #options.prefix, WIDEST_NAME))
-    kind_width = math.max(kind_width, #kinds[key], #"write lock")
+    found[#found + 1] = objects:read(key, kinds[key])
   end
-  for _, key in ipairs(keys) do
-    local object = objects:read(key, kinds[key])
-    if object and options.json then
-      io.write(separator, text.json(object))
-      separator = ",\n"
-    elseif object then
+  for _, object in ipairs(found) do
+    name_width = math.max(name_width, math.min(#object.name, WIDEST_NAME))
+    kind_width = math.max(kind_width, #words.kind(object))
+  end
+  for at, object in ipairs(found) do
+    if options.json then
+      io.write(at == 1 and "[\n" or ",\n", text.json(object))
+    else
       io.write(pad(text.printable(object.name), name_width), pad(words.kind(object), kind_width))
       io.write(words.summary(object), "\n")
     end
   end
-  io.write(not options.json and "" or separator == ",\n" and "\n]\n" or "[]\n")
+  io.write(not options.json and "" or found[1] and "\n]\n" or "[]\n")
 end
 
 ---@param objects redlatch.command.Objects
@@ -47,7 +49,7 @@ end
 local function read_one(objects, name)
   local key = objects.options.prefix .. name
   local kind = find.kind(objects.client, key)
-  local object = kind and objects:read(key, kind)
+  local object = objects:add_remains(key, kind and objects:read(key, kind))
   if not object then
     local exists = objects.client:call("EXISTS", key) == 1
     exit.fail(exit.NEGATIVE, key .. (exists and " holds other data" or " is free, or does not exist"))
@@ -63,11 +65,13 @@ end
 function commands.release(options)
   local objects, key = open_objects(options), options.prefix .. options.name
   local object, was_held = read_one(objects, options.name), false
-  if not object.holders then
+  if object.counts then
     exit.fail(exit.NEGATIVE, ("%s is no lock: its kind is %s"):format(key, words.kind(object)))
+  elseif not object.holders[1] then
+    exit.fail(exit.NEGATIVE, key .. (object.period and " is free, and its period stays used" or " is free"))
   end
   -- Readers go first. Freeing the writer may let new ones in.
-  local sides = objects:sides(key, object.kind)
+  local sides = objects:sides(key, object.kind == "once" and "lock" or object.kind)
   for at = #sides, 1, -1 do
     local held = at == 1 and object.mode ~= "read" or at == 2 and (object.mode == "read" or #object.holders > 1)
     was_held = held and exit.unless_failed(sides[at]:force_release()) or was_held
@@ -89,7 +93,7 @@ function commands.check(options)
     io.write(text.json(findings), "\n")
   else
     for _, finding in ipairs(findings) do
-      io.write(text.printable(finding.server .. ": " .. finding.code .. ": " .. finding.message), "\n")
+      io.write(text.printable(finding.server .. ": " .. finding.code .. ": " .. exit.reworded(finding.message)), "\n")
     end
     io.write(findings[1] and "" or "nothing found\n")
   end
@@ -115,14 +119,20 @@ end
 ---@return integer status
 return function(arguments)
   local options
-  local finished, outcome = xpcall(function()
+  local finished, outcome, signal = xpcall(function()
     options = read_options(arguments)
     return commands[options.command](options)
   end, debug.traceback)
+  if not finished and type(outcome) == "string" and outcome:find("interrupted!", 1, true) then
+    finished, outcome, signal = true, exit.INTERRUPTED, SIGINT
+  end
   if finished then
+    if signal then
+      exit.by_signal(signal)
+    end
     return outcome or exit.OK
   elseif type(outcome) ~= "table" then
-    return tostring(outcome):find("interrupted!", 1, true) and exit.INTERRUPTED or error(outcome, 0)
+    error(outcome, 0)
   end
   ---@cast outcome redlatch.command.Failure
   local message = without_passwords(outcome.message, arguments)

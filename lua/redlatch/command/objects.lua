@@ -1,8 +1,24 @@
 --- Reads the state of objects through their own methods, as plain tables.
 local connect = require("redlatch.command.connect")
+local core = require("redlatch.core")
 local exit = require("redlatch.command.exit")
 
 local MOST_PREFIXES, LONGEST_NAME = 8, 4096
+
+local NO_OBJECT = { config = true, no_stock = true, no_room = true }
+
+--- Nil for a key that has gone, or only looked like an object. Any other failure ends the command.
+---@generic T
+---@param result T?
+---@param message? string
+---@param code? redlatch.Code
+---@return T?
+local function if_object(result, message, code)
+  if code and not NO_OBJECT[code] and not tostring(message):find("WRONGTYPE", 1, true) then
+    exit.unless_failed(nil, message, code)
+  end
+  return result
+end
 
 ---@class redlatch.command.Party: redlatch.ClientInfo
 ---@field id string
@@ -16,6 +32,9 @@ local MOST_PREFIXES, LONGEST_NAME = 8, 4096
 ---@field remaining? number
 ---@field mode? "read"|"write"
 ---@field counts? table<string, number>
+---@field rolled_back? true
+---@field period? { starts: number, ends: number } the one that has had its run
+---@field kept? number the seconds for which a value is still kept
 
 ---@class redlatch.command.Objects
 ---@field options redlatch.command.Options
@@ -69,7 +88,7 @@ local function inspect(sides)
   local state, holding = { holders = {}, waiting = {}, waiters = 0, remaining = 0 }, {}
   local reports = {}
   for at, side in ipairs(sides) do
-    local report = exit.unless_failed(side:inspect())
+    local report = if_object(side:inspect()) or { holders = {}, clients = {}, waiters = 0, remaining = 0 }
     reports[at] = report
     state.mode = state.mode or sides[2] and report.holders[1] and (at == 1 and "write" or "read") or nil
     state.waiters, state.remaining = state.waiters + report.waiters, math.max(state.remaining, report.remaining)
@@ -137,8 +156,13 @@ function COUNTS.stock(client, name)
   return client:stock(name):counts()
 end
 
--- What a key gives that has gone, or only looked like an object.
-local NO_OBJECT = { redis = true, config = true, no_stock = true }
+function COUNTS.waiting_room(client, name)
+  local room = client:waiting_room(name)
+  local counts, rules = if_object(room:counts()), if_object(room:rules())
+  return counts
+    and rules
+    and { waiting = counts.waiting, inside = counts.inside, admitted = counts.admitted, capacity = rules.capacity }
+end
 
 --- Nil if it has gone since it was found.
 ---@param key string
@@ -150,16 +174,48 @@ function Objects:read(key, kind)
   if #name == 0 or #name > LONGEST_NAME then
     return nil
   elseif COUNTS[kind] then
-    local counts, message, code = COUNTS[kind](self.client, name, key)
-    if code and not NO_OBJECT[code] then
-      exit.unless_failed(nil, message, code)
+    local counts = if_object(COUNTS[kind](self.client, name, key))
+    object = counts and { counts = counts, rolled_back = counts.rolled_back }
+    if counts then
+      counts.rolled_back = nil
     end
-    object = counts and { counts = counts }
   else
     object = self:read_lock(key, kind)
   end
   if object then
     object.name, object.kind = name, kind
+  end
+  return object
+end
+
+-- The marker lasts beyond its period by that period's length, or by a minute if that is less.
+local REMAINS = [[
+local time = redis.call("TIME")
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local starts = tonumber(string.match(redis.call("GET", KEYS[1]) or "", "^%d+") or "")
+local span = starts and now + redis.call("PTTL", KEYS[1]) - starts
+local ends = starts and starts + math.floor(math.max(span - 60000, span / 2) + 0.5)
+return { redis.call("PTTL", KEYS[2]), starts and ends > now and { starts, ends } or nil }]]
+
+--- Adds what stays of a run after it has let go of its lock: a used period, or a kept value.
+---@param key string
+---@param object? redlatch.command.Object
+---@return redlatch.command.Object?
+function Objects:add_remains(key, object)
+  local name = key:sub(#self.options.prefix + 1)
+  if object and object.kind ~= "lock" or #name == 0 or #name > LONGEST_NAME then
+    return object
+  end
+  local lock = self.client:lock(name)
+  local found =
+    if_object(self.client:call("EVAL", REMAINS, 2, core.own_key(lock, "period"), core.own_key(lock, "kept")))
+  if not found or found[1] < 0 and not found[2] then
+    return object
+  end
+  object = object or { name = name, kind = "lock", holders = {}, waiting = {}, waiters = 0, remaining = 0 }
+  object.period = found[2] and { starts = found[2][1] / 1000, ends = found[2][2] / 1000 }
+  if found[1] >= 0 then
+    object.kind, object.kept = "once", found[1] / 1000
   end
   return object
 end

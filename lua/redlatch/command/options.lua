@@ -21,6 +21,8 @@ Examples:
    redlatch run digest --every 3600 -- ./send-digest
    redlatch run encoders --permits 3 --wait 600 -- ./encode film.mov
 
+Everything from the command's first word on is the command's.
+
 Signals are forwarded to the command's process group. It gets SIGTERM, then SIGKILL, if the hold is lost.
 
 The exit status is the command's, or 128 plus the signal that ended it, or:
@@ -39,6 +41,9 @@ The exit status is the command's, or 128 plus the signal that ended it, or:
 ---@field cacert? string
 ---@field cert? string
 ---@field key? string
+---@field insecure? boolean
+---@field allow_eviction? boolean
+---@field replicas? string
 ---@field prefix string
 ---@field json? boolean
 ---@field pattern? string
@@ -75,18 +80,25 @@ local function add_servers(parser)
   parser:option("--cacert", "Use TLS, and trust the authorities in this file."):argname("<file>")
   parser:option("--cert", "Use TLS, with this client certificate."):argname("<file>")
   parser:option("--key", "The certificate's private key."):argname("<file>")
+  parser:flag("--insecure", "Use TLS, and do not check the server's certificate.")
+  parser:flag("--allow-eviction", "Take locks even on a server that may evict them.")
+  parser:option("--replicas", "How many replicas must confirm, in place of those that are online."):argname("<n>")
   parser
     :option("--prefix", "What the programs put before every name.")
     :argname("<text>")
     :default("")
     :show_default(false)
   parser:flag("--json", "Print JSON.")
+  parser:flag("--version", "Print the version and exit."):action(function()
+    print("redlatch " .. require("redlatch")._VERSION)
+    os.exit(exit.OK)
+  end)
 end
 
 ---@param parser table
 local function add_run(parser)
   local run = parser:command("run", "Run a command, with no shell, while holding a lock.", RUN_EPILOG)
-  run:usage("Usage: redlatch run <name> [--wait <s>] [--every <s>] [--permits <n>] [options] -- <command>...")
+  run:usage("Usage: redlatch run <name> [--wait <s>] [--every <s>] [--permits <n>] [options] [--] <command>...")
   run:argument("name", "The lock.")
   run:argument("command", "The program and its arguments."):args("+"):target("words")
   local function time(name, description)
@@ -100,6 +112,32 @@ local function add_run(parser)
   time("--offset", "Start the periods this long after the multiples of --every, counted from 1970 in UTC.")
   time("--lease", "How long a killed run keeps the others out."):default("30")
   run:option("--label", "What `list` and `show` say of this run. The program's name, unless given."):argname("<text>")
+end
+
+--- Puts a `--` before the command of `run`, so that its options are not taken for ours.
+---@param parser table
+---@param words string[]
+---@return string[]
+local function with_separator(parser, words)
+  local is_flag = {}
+  for _, option in ipairs(parser._options) do
+    for _, alias in ipairs(option._aliases) do
+      is_flag[alias] = option._maxargs == 0
+    end
+  end
+  local separated, plain, done, is_value = {}, {}, false, false
+  for at, word in ipairs(words) do
+    done = done or word == "--"
+    if is_value or word:find("^%-.") then
+      is_value = not is_value and not is_flag[word] and not word:find("=", 1, true)
+    elseif not done then
+      plain[#plain + 1] = word
+      done = plain[1] == "run" and #plain == 3
+      separated[at] = done and "--" or nil
+    end
+    separated[#separated + 1] = word
+  end
+  return separated
 end
 
 ---@param words string[]
@@ -125,5 +163,5 @@ return function(words)
   function parser.error(command, message)
     exit.fail(exit.USAGE, (message:gsub("\nDid you", ". Did you")), command:get_usage())
   end
-  return parser:parse(words)
+  return parser:parse(with_separator(parser, words))
 end

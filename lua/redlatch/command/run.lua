@@ -2,6 +2,7 @@
 local child = require("redlatch.command.child")
 local connect = require("redlatch.command.connect")
 local exit = require("redlatch.command.exit")
+local printable = require("redlatch.command.text").printable
 local redlatch = require("redlatch")
 
 local LOOK_EVERY, LONGEST_GRACE = 0.05, 5
@@ -25,11 +26,13 @@ end
 --- While Redis is out of reach, the command's time to stop comes out of the lease, so it is gone before anyone else
 --- is granted. A hold that Redis says is lost has no time left to give.
 ---@param hold redlatch.Hold
+---@param program string
 ---@return integer status
+---@return integer? signal that we should end by
 ---@return boolean ended by us
-local function supervise(hold)
+local function supervise(hold, program)
   local grace = 0
-  local status, kill_at
+  local out_of_reach, status, signal, kill_at, warned
   repeat
     local now = redlatch.now()
     local left = hold:remaining()
@@ -39,16 +42,22 @@ local function supervise(hold)
       kill_at = now + (left > 0 and left or grace)
       child.stop(false)
     end
-    status = child.await(LOOK_EVERY, kill_at or now + left)
-    if kill_at and (status or redlatch.now() >= kill_at) then
+    out_of_reach, status, signal = child.await(LOOK_EVERY, kill_at or now + left)
+    if not status and kill_at and redlatch.now() >= kill_at then
       child.stop(true)
     end
+    if out_of_reach and warned ~= (kill_at and "lost" or "held") then
+      warned = kill_at and "lost" or "held"
+      local how = kill_at and "WITHOUT the lock" or "under the lock"
+      io.stderr:write(("redlatch: cannot signal %s, which runs as another user: it goes on %s\n"):format(program, how))
+    end
   until status
-  return status, kill_at ~= nil
+  return status, signal, kill_at ~= nil
 end
 
 ---@param options redlatch.command.Options
 ---@return integer status
+---@return integer? signal that we should end by
 return function(options)
   local program, deadline = options.words[1], redlatch.now() + (options.wait or 0)
   -- The command's arguments may be secret, so they are no part of the label.
@@ -65,11 +74,11 @@ return function(options)
     hold:release()
     exit.fail(missing and exit.NOT_FOUND or exit.CANNOT_RUN, "cannot run " .. program .. ": " .. cause)
   end
-  local status, ended = supervise(hold)
+  local status, signal, ended = supervise(hold, printable(program))
   local _, why, outcome = hold:release()
   if ended or outcome == "lost" then
     why = outcome == "lost" and why or "the hold could not be renewed in time"
     exit.fail(exit.LOST, ("%s; the command ended with status %d"):format(why, status))
   end
-  return status
+  return status, signal
 end

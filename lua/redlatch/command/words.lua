@@ -3,7 +3,8 @@ local printable = require("redlatch.command.text").printable
 
 local words = {}
 
-local COUNTS = { "count", "available", "capacity", "reserved", "sold", "rate", "per" }
+local COUNTS = { "count", "available", "inside", "capacity", "reserved", "sold", "waiting", "admitted", "rate", "per" }
+local ROLLED_BACK = "STOPPED: Redis has lost orders. Put the count right, then call stock:reopen()"
 
 ---@param party redlatch.command.Party
 ---@return string
@@ -30,6 +31,7 @@ function words.summary(object)
     for _, name in ipairs(COUNTS) do
       parts[#parts + 1] = object.counts[name] and ("%s %.16g"):format(name, object.counts[name])
     end
+    parts[#parts + 1] = object.rolled_back and ROLLED_BACK or nil
     return table.concat(parts, ", ")
   end
   parts[1] = "held by " .. words.party(object.holders[1])
@@ -59,11 +61,24 @@ function words.details(object)
         add(name, ("%.16g"):format(object.counts[name]))
       end
     end
-  else
+  end
+  if object.holders and object.holders[1] then
     add_parties("holder", object.holders)
     add("remaining", ("%.1f s"):format(object.remaining))
+  end
+  if object.holders and (object.holders[1] or object.waiters > 0) then
     add("waiters", object.waiters)
     add_parties("waiting", object.waiting)
+  end
+  if object.rolled_back then
+    add("state", ROLLED_BACK)
+  end
+  if object.period then
+    local ends = os.date("!%Y-%m-%d %H:%M:%S", math.floor(object.period.ends + 0.5))
+    add("period", "has had its run; the next begins at " .. ends .. " UTC")
+  end
+  if object.kept then
+    add("value", ("is kept for %.1f s more"):format(object.kept))
   end
   return table.concat(lines, "\n")
 end
