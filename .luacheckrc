@@ -3,6 +3,7 @@ max_line_length = 120
 include_files = { "lua/**/*.lua", "spec/**/*.lua", "examples/**/*.lua", "csrc/**/*.lua" }
 
 files["lua"] = { read_globals = { "ngx" } }
+files["lua/redlatch/types.lua"] = { max_line_length = false } -- an annotation cannot be wrapped
 files["examples"] = { std = "max+ngx_lua" }
 files["examples/testing"] = { std = "max+busted" }
 files["spec"] = { std = "max+ngx_lua" }

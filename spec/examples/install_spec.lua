@@ -14,8 +14,23 @@ end
 
 -- luarocks builds in place, so each spec gives it a copy of the sources.
 local function copy_sources()
-  local copy = process.temp_dir()
-  run { "cp", "-R", ROCKSPEC, "Makefile", "csrc", "lua", copy }
+  local copy = process.temp_dir() .. "/Side Projects"
+  run { "mkdir", copy }
+  run {
+    "cp",
+    "-R",
+    ROCKSPEC,
+    "Makefile",
+    "README.md",
+    "CHANGELOG.md",
+    "LICENSE",
+    "csrc",
+    "lua",
+    "docs",
+    "examples",
+    "spec",
+    copy,
+  }
   return copy
 end
 
@@ -59,17 +74,21 @@ describe("the rock #heavy", function()
       run(luarocks(version, tree, "install", rock:match "%S+"), rocks)
     end
     run { "rm", "-rf", sources, built }
+    local shipped = ("%s/lib/luarocks/rocks-5.4/redlatch/%s/doc/"):format(tree, ROCKSPEC:match "%-(.*)%.rockspec")
+    for target in process.read_file(shipped .. "README.md"):gmatch "%]%(([^#):]+)[#)]" do
+      assert(require("lfs").attributes(shipped .. target), "the rock lacks " .. target)
+    end
     sell_from(tree, "5.4", "lua5.4")
     sell_from(tree, "5.1", "lua5.1")
     sell_from(tree, "5.1", "luajit")
   end)
 
-  it("builds from what `make rock` writes, here for 5.3 and with libraries of its own, and runs the sale", function()
+  it("builds from the source rock's rockspec, here for 5.3 and with libraries of its own, and runs the sale", function()
     local repository, tree = copy_sources(), process.temp_dir()
     run({ "git", "init", "--quiet" }, repository)
     run({ "git", "add", "." }, repository)
     run({ "git", "-c", "user.name=spec", "-c", "user.email=spec@localhost", "commit", "-qm", "Sources" }, repository)
-    run({ "env", "MAKEFLAGS=", "make", "rock" }, repository)
+    run({ "env", "MAKEFLAGS=", "make", "source-rock" }, repository)
     local rocks = repository .. "/.build/rock"
     local _, listing = process.run { "unzip", "-l", rocks .. "/" .. ROCKSPEC:gsub("rockspec$", "src.rock") }
     expect.contains("lua/redlatch/init.lua", listing)
