@@ -63,7 +63,7 @@ static rl_handle *check_member(lua_State *L, const rl_kind *kind, size_t positio
     return *member;
 }
 
-static rl_handle *check_pair(lua_State *L, const rl_kind *kind, size_t position, int64_t *setting) {
+static rl_handle *check_pair(lua_State *L, const rl_kind *kind, size_t position, rl_value *setting) {
     const char *name = kind->members->name;
     rl_parameter parameter = *kind->member_setting;
     int pair = lua_gettop(L);
@@ -71,11 +71,10 @@ static rl_handle *check_pair(lua_State *L, const rl_kind *kind, size_t position,
     if (!lua_istable(L, pair) || rl_check_list(L, pair, title) > 2)
         rl_raise(L, "%s must be a pair, { %s, %s }", title, name, parameter.name);
     parameter.name = lua_pushfstring(L, "the %s of %s", parameter.name, title);
-    rl_value value = {.number = parameter.fallback};
+    *setting = (rl_value){.number = parameter.fallback};
     lua_rawgeti(L, pair, 2);
     if (!rl_is_absent(L, -1))
-        rl_read_value(L, lua_gettop(L), &parameter, &value);
-    *setting = value.number;
+        rl_read_value(L, lua_gettop(L), &parameter, setting);
     lua_rawgeti(L, pair, 1);
     return check_member(L, kind, position);
 }
@@ -83,27 +82,35 @@ static rl_handle *check_pair(lua_State *L, const rl_kind *kind, size_t position,
 int rl_make_group(lua_State *L) {
     const rl_kind *kind = rl_declared_by(L)->kind;
     rl_handle *members[RL_MAX_MEMBERS];
-    int64_t settings[RL_MAX_MEMBERS] = {0};
-    int top = lua_gettop(L);
+    rl_value settings[RL_MAX_MEMBERS] = {0};
     char title[32];
     (void)snprintf(title, sizeof title, "%ss", kind->members->name);
     size_t count = rl_check_list(L, 1, title);
     if (count < 1 || count > RL_MAX_MEMBERS)
         rl_raise(L, "%s must list 1 to %d members, got %s", title, RL_MAX_MEMBERS, count ? "more" : "an empty list");
-    for (size_t at = 0; at < count; at++) {
-        lua_rawgeti(L, 1, (int)at + 1);
-        members[at] = kind->member_setting ? check_pair(L, kind, at + 1, &settings[at]) : check_member(L, kind, at + 1);
-        lua_settop(L, top);
-    }
     choices chosen;
     read_choices(L, 2, kind, &chosen);
+    for (size_t at = 0; at < count; at++) { /* the stack keeps the settings' texts */
+        luaL_checkstack(L, LUA_MINSTACK, NULL);
+        lua_rawgeti(L, 1, (int)at + 1);
+        members[at] = kind->member_setting ? check_pair(L, kind, at + 1, &settings[at]) : check_member(L, kind, at + 1);
+    }
     rl_handle **box = rl_box_new(L, rl_type_of(kind->interface), sizeof(rl_handle *));
     rl_error error;
     rl_mutex_lock();
     if ((*box = kind->combine(kind, members, count, &error)))
         (*box)->options = chosen.options;
-    for (size_t at = 0; *box && kind->member_setting && at < count; at++)
-        rl_handle_given_member(*box, at)->settings[kind->member_setting->slot] = settings[at];
+    for (size_t at = 0; *box && kind->member_setting && at < count; at++) {
+        rl_handle *member = rl_handle_given_member(*box, at);
+        member->settings[kind->member_setting->slot] = settings[at].number;
+        if (settings[at].text.size)
+            rl_buffer_append(&member->setting_text, settings[at].text);
+        if (member->setting_text.failed) {
+            rl_fail_memory(&error);
+            rl_handle_unref(*box);
+            *box = NULL;
+        }
+    }
     rl_mutex_unlock();
     if (!*box)
         rl_raise(L, "%s", error.message);

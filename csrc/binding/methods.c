@@ -57,8 +57,17 @@ static const rl_value *values_of(const rl_operation *operation) {
     return (const void *)operation->note.data;
 }
 
+static const rl_results putters = {put_boolean, put_integer, put_seconds, put_text, open_table, close_table};
+
+static int push_explanation(lua_State *L, rl_operation *operation) {
+    results report = {putters, L, 0};
+    int top = lua_gettop(L);
+    operation->method->explain(operation->op->reply, &report.base);
+    return lua_gettop(L) - top;
+}
+
 static int push_report(lua_State *L, rl_operation *operation) {
-    results report = {{put_boolean, put_integer, put_seconds, put_text, open_table, close_table}, L, 0};
+    results report = {putters, L, 0};
     int top = lua_gettop(L);
     if (!operation->method->report(operation->op->reply, values_of(operation), &report.base))
         return rl_push_unexpected(L, operation->op);
@@ -94,6 +103,9 @@ int rl_call_method(lua_State *L) {
     call.operation->endless = waits_without_limit(method->parameters, values);
     call.operation->handle = rl_handle_ref(handle);
     call.operation->settle = method->settle ? settle : NULL;
+    call.operation->push_more = method->explain ? push_explanation : NULL;
+    if (method->prepare)
+        method->prepare(handle, values);
     const rl_value *kept = rl_values_keep(values, &call.operation->note);
     return rl_call_end(&call, kept ? (method->start ? method->start : rl_method_start)(handle, method, kept) : NULL);
 }

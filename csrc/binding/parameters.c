@@ -16,6 +16,47 @@ static rl_slice check_id(lua_State *L, int index, const rl_parameter *parameter)
     return rl_to_slice(L, -1);
 }
 
+static char *append_escaped(char *end, rl_slice id) {
+    for (size_t at = 0; at < id.size; at++) {
+        unsigned char byte = (unsigned char)id.data[at];
+        if (byte > ' ' && byte != 0x7f && byte != '%' && byte != ',') {
+            *end++ = (char)byte;
+            continue;
+        }
+        *end = '%';
+        rl_hex_encode((rl_slice){id.data + at, 1}, end + 1);
+        end += 3;
+    }
+    return end;
+}
+
+/* Leaves the text on the stack. */
+static void check_ids(lua_State *L, int index, const rl_parameter *list, rl_value *value) {
+    static const rl_parameter id = {"each name in the list", RL_ID, .least = 1, .most = RL_MAX_ID, .named = true};
+    size_t count = rl_check_list(L, index, list->name);
+    if (count < 1 || count > list->most_ids)
+        rl_raise(L, "%s must list 1 to %u names, got %s", list->name, list->most_ids, count ? "more" : "an empty list");
+    char *text = lua_newuserdata(L, count * (3 * RL_MAX_ID + 1)), *end = text;
+    lua_createtable(L, 0, (int)count);
+    int seen = lua_gettop(L);
+    for (size_t at = 0; at < count; at++, *end++ = ',') {
+        lua_rawgeti(L, index, (int)at + 1);
+        rl_slice name = check_id(L, seen + 1, &id);
+        lua_pushvalue(L, -1);
+        lua_rawget(L, seen);
+        if (!lua_isnil(L, -1))
+            rl_raise(L, "%s has the name '%s' twice", list->name, name.data);
+        end = append_escaped(end, name);
+        lua_pop(L, 1);
+        lua_pushboolean(L, true);
+        lua_rawset(L, seen);
+        lua_settop(L, seen);
+    }
+    lua_pop(L, 1);
+    value->number = (int64_t)count;
+    value->text = (rl_slice){text, (size_t)(end - text) - 1};
+}
+
 static rl_slice check_permits(lua_State *L, int index) {
     bool list = lua_istable(L, index);
     size_t count = list ? rl_check_list(L, index, "ids") : 1;
@@ -46,7 +87,10 @@ void rl_read_value(lua_State *L, int index, const rl_parameter *parameter, rl_va
     value->is_false = parameter->or_false && lua_isboolean(L, index) && !lua_toboolean(L, index);
     if (value->is_false)
         return;
-    switch (parameter->type) {
+    switch (parameter->most_ids && lua_istable(L, index) ? RL_ID_LIST : parameter->type) {
+    case RL_ID_LIST:
+        check_ids(L, index, parameter, value);
+        break;
     case RL_WHOLE_NUMBER:
         value->number = rl_check_integer(L, index, name, parameter->least, parameter->most);
         break;

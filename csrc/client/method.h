@@ -5,6 +5,7 @@
 
 #define RL_MAX_COUNT INT32_MAX
 #define RL_MAX_VALUES 12
+#define RL_MAX_ID 128
 #define RL_YEAR (INT64_C(365) * 24 * 3600 * RL_SECOND)
 
 typedef struct rl_handle rl_handle;
@@ -27,6 +28,7 @@ typedef enum rl_value_type {
     RL_WORD,    /* one of its `words`, as text and as a position from 1 */
     RL_BYTES,
     RL_ID,         /* bytes or a whole number, as text; in a position, also a table with an `id` */
+    RL_ID_LIST,    /* distinct ids: how many, and a text that has them escaped as in a URL, with commas between */
     RL_PERMIT_IDS, /* one or a list, as the permits joined */
 } rl_value_type;
 
@@ -39,6 +41,7 @@ typedef struct rl_parameter {
     int64_t fallback;
     bool required, named;
     bool or_false;     /* false may stand in place of a value */
+    unsigned most_ids; /* of a list. If a number has this, such a list may stand in its place */
     const char *words; /* separated by spaces */
 } rl_parameter;
 
@@ -112,6 +115,10 @@ struct rl_method {
     bool (*needs_replicas)(const redisReply *reply);
     /* A mistake in the program that the parameters cannot express, or NULL. */
     const char *(*objection)(const rl_handle *handle, const rl_value *values);
+    /* Runs with the mutex just before the call starts, and may add values. */
+    void (*prepare)(const rl_handle *handle, rl_value *values);
+    /* Adds results to those of a refusal, from its reply. */
+    void (*explain)(const redisReply *reply, rl_results *results);
     /* In place of the script call. The values last as long as the operation. */
     rl_op *(*start)(rl_handle *handle, const rl_method *method, const rl_value *values);
     /* Runs with the mutex when the caller collects the outcome, good or bad. */

@@ -32,10 +32,11 @@ local counters = {
 }
 
 --- Returns a handle on `client` and a direct one, with the count at `BEFORE`. The change has run once already, on
---- another name, so that Redis knows its script.
+--- another name, so that Redis knows the scripts.
 function counters.prepare(rig, client, case)
   local rehearsal, handle = client[case.maker](client, "rehearsal"), client[case.maker](client, "count")
-  assert(rehearsal:init(counters.BEFORE) and case.change(rehearsal) and handle:init(counters.BEFORE))
+  assert(rehearsal:init(counters.BEFORE) and case.change(rehearsal) and case.read(rehearsal))
+  assert(handle:init(counters.BEFORE))
   return handle, client[case.maker](rig.client(), "count")
 end
 

@@ -1,9 +1,11 @@
 /* The cart: one order in each of several stocks, all or none, by one script. */
+#include "base/sha1.h"
 #include "client/script_call.h"
 #include "kinds/stock/inputs.h"
-#include "kinds/stock/order.h"
 
-RL_ARGUMENT(line_count, RL_NUMBER(inputs->handle->settings[RL_LINE_COUNT]))
+RL_ARGUMENT(stocks, RL_NUMBER(inputs->handle->settings[RL_STOCKS]))
+RL_ARGUMENT(data, inputs->values[RL_DATA].text)
+RL_ARGUMENT(has_data, RL_FLAG(inputs->values[RL_DATA].given))
 
 #include "kinds/cart/cart.lua.h"
 
@@ -24,6 +26,16 @@ static rl_handle *handle_named_like(const rl_handle *stock, const rl_kind *kind,
     return rl_handle_new(client, kind, name, &stock->options, count);
 }
 
+/* A cart marks its lines with the sum of these, which does not depend on their order. */
+static int64_t digest_of(const rl_handle *stock) {
+    unsigned char digest[RL_SHA1_SIZE];
+    int64_t number = 0;
+    rl_sha1(stock->name->entry.key, digest);
+    for (size_t at = 0; at < 5; at++)
+        number = 256 * number + digest[at];
+    return number;
+}
+
 /* It has the name of its first stock, which routes its requests and holds their records. */
 static rl_handle *combine(const rl_kind *kind, rl_handle *const *stocks, size_t count, rl_error *error) {
     if (!check_lines(stocks, count, error))
@@ -34,6 +46,7 @@ static rl_handle *combine(const rl_kind *kind, rl_handle *const *stocks, size_t 
             handle_named_like(stocks[at], stocks[at]->kind, 0);
         if (line) {
             memcpy(line->settings, stocks[at]->settings, sizeof line->settings);
+            cart->settings[RL_STOCKS] += digest_of(line);
         } else {
             rl_handle_unref(cart);
             cart = NULL;
@@ -61,16 +74,16 @@ static rl_op *start(rl_handle *cart, const rl_method *method, const rl_value *va
 
 static bool put_lines(const redisReply *reply, const rl_value *values, bool may_change, rl_results *results) {
     rl_order order = {.id = values[RL_ORDER].text};
-    size_t lines = rl_reply_count(reply) / 2;
+    size_t lines = rl_reply_count(reply);
     results->open(results);
     results->open(results);
     for (size_t at = 0; at < lines; at++) {
-        if (!rl_order_parse_line(reply, at, &order))
+        if (!rl_order_parse_report(reply->element[at], &order))
             return false;
         results->open(results);
         rl_order_put(&order, results);
         if (may_change)
-            results->boolean(results, "changed", rl_order_changed(reply));
+            results->boolean(results, "changed", order.changed);
         results->close(results, NULL);
     }
     if (!lines)
@@ -79,7 +92,7 @@ static bool put_lines(const redisReply *reply, const rl_value *values, bool may_
     results->text(results, "id", order.id);
     results->text(results, "state", rl_text(order.state));
     if (may_change)
-        results->boolean(results, "changed", rl_order_changed(reply));
+        results->boolean(results, "changed", order.changed);
     results->close(results, NULL);
     return true;
 }
@@ -94,16 +107,19 @@ static bool report_change(const redisReply *reply, const rl_value *values, rl_re
 
 static const rl_parameter purchase[] = {RL_PURCHASE_PARAMETERS, {0}};
 
-#define CHANGES(takes) RL_CALL(cart, RL_ORDERS, report_change), .parameters = (takes), .start = start
-#define PLACES CHANGES(purchase), .objection = rl_purchase_objection, .settle = rl_purchase_count
+/* clang-format off */
+#define CHANGES(takes) .script = &cart_script, RL_ORDER_METHOD, .report = report_change, .parameters = (takes), .start = start
+#define PLACES CHANGES(purchase), RL_PLACES
+#define SETTLES(takes) CHANGES(takes), .settle = rl_order_settle
+/* clang-format on */
 
 static const rl_method methods[] = {
     {"buy", PLACES},
     {"reserve", PLACES},
-    {"confirm", CHANGES(rl_takes_confirmation)},
-    {"extend", CHANGES(rl_takes_extension)},
-    {"unreserve", CHANGES(rl_takes_order)},
-    {"cancel", CHANGES(rl_takes_order)},
+    {"confirm", SETTLES(rl_takes_confirmation)},
+    {"extend", SETTLES(rl_takes_extension)},
+    {"unreserve", SETTLES(rl_takes_order)},
+    {"cancel", SETTLES(rl_takes_order)},
     {"order", RL_CALL(cart, RL_READS, report_order), .parameters = rl_takes_order, .start = start},
     {0},
 };
@@ -113,7 +129,9 @@ const rl_kind rl_cart = {
     .maker = "cart",
     .interface = &(const rl_interface){"cart", "", methods},
     .members = &rl_stock_interface,
-    .member_setting = &(const rl_parameter){"count", RL_WHOLE_NUMBER, RL_LINE_COUNT, 1, RL_MAX_COUNT, .fallback = 1},
+    .member_setting = &(const rl_parameter){"count", RL_WHOLE_NUMBER, RL_LINE_COUNT, 1, RL_MAX_COUNT, .fallback = 1,
+                                            .most_ids = RL_MAX_ORDER_UNITS},
+    .keeping = RL_KEPT_FOR_GOOD,
     .grouping = RL_ALL_MEMBERS,
     .combine = combine,
 };

@@ -1,25 +1,86 @@
--- Does to an order in each of the cart's stocks what kinds/stock does to one. A refusal names the line at fault.
-local order_request = require("kinds.stock.lib.order_request")
+-- Does to an order in each of the cart's stocks what kinds/stock does to one. Returns a list with the reply for each
+-- line, or a refusal that names the line at fault.
+--
+-- Lines can be settled apart, so the orders cannot show a second copy what the first did. The record has its reply.
+local MOST_UNITS, id, lines = 200, ARG.order, {}
+local earlier = redis.call("GET", KEY.record)
+if earlier then
+  return cmsgpack.unpack(earlier)
+end
+local ledger, open = require("kinds.stock.lib.ledger"), require("kinds.stock.lib.open")
 
-return order_request(function(now, was_done)
-  local with_lines, lines = require("kinds.stock.lib.with_lines"), {}
+local function open_lines()
+  local read_line, units = require("kinds.stock.lib.line"), 0
   for item = 1, ITEMS do
-    lines[item] = {
-      totals = ITEM_KEY.name,
-      details = ITEM_KEY.details,
-      feed = ITEM_KEY.feed,
-      count = ITEM_ARG.line_count,
-      per_buyer = ITEM_ARG.per_buyer,
-      reservation = ITEM_ARG.reservation,
-      { ITEM_KEY.orders, ITEM_KEY.buyers, ITEM_KEY.reservations },
-      { ITEM_KEY.orders_2, ITEM_KEY.buyers_2, ITEM_KEY.reservations_2 },
-    }
+    -- stylua: ignore
+    local stock, refusal = open(ledger, {
+      totals = ITEM_KEY.name, details = ITEM_KEY.details, feed = ITEM_KEY.feed, units = ITEM_KEY.units,
+      waiting = ITEM_KEY.waiting, ITEM_KEY.orders, ITEM_KEY.buyers, ITEM_KEY.reservations,
+      ITEM_KEY.orders_2, ITEM_KEY.buyers_2, ITEM_KEY.reservations_2,
+    })
+    local line = read_line(ledger, stock, ITEM_ARG.terms)
+    units = units + (stock and stock.shelf and line.count or 0)
+    refusal = refusal or line.objection or units > MOST_UNITS and { ok = "config a cart has at most 200 named units" }
+    if refusal then
+      return refusal, item
+    end
+    line.details = string.format("%d#%s", line.count, ARG.stocks) .. (MAYBE_ARG.has_data and " " .. ARG.data or "")
+    lines[item] = line
   end
-  local places = ARG.action == "buy" or ARG.action == "reserve"
-  local decide = places and require("kinds.stock.lib.place") or require("kinds.stock.lib.settle")
-  local outcome, at_fault = with_lines(lines, decide, now, was_done)
-  if outcome.ok then
-    return { ok = (string.gsub(outcome.ok, "^%S+", string.format("%%0 %d", at_fault))) }
+end
+
+-- There are no orders, or one for each line: all in one state, of one buyer, and marked for these stocks if at all.
+local function find_orders()
+  local find, missing, has_some = require("kinds.stock.lib.find"), nil, false
+  for at, line in ipairs(lines) do
+    line.order = find(ledger, line.stock, id)
+    missing, has_some = missing or not line.order and at, has_some or line.order
   end
-  return outcome.err and { err = string.format("%s (line %d)", outcome.err, at_fault) } or outcome
-end)
+  if missing then
+    return has_some and { ok = "conflict" }, missing
+  end
+  local first = lines[1].order
+  for at, line in ipairs(lines) do
+    local order = line.order
+    local stocks = string.match(order.details or "", "^%d+#(%d+)") or ARG.stocks
+    if order.state ~= first.state or order.buyer ~= first.buyer or stocks ~= ARG.stocks then
+      return { ok = "conflict" }, at
+    end
+  end
+end
+
+local function decide()
+  local function no_record() end
+  if lines[1].places then
+    return require("kinds.stock.lib.place")(ledger, no_record)(lines, id, ARG.buyer)
+  end
+  return require("kinds.stock.lib.settle")(ledger, no_record)(lines)
+end
+
+local late = require("client.lib.late")(ledger.now, ARG.deadline)
+if late then
+  return late
+end
+local reply, at_fault
+for _, step in ipairs({ open_lines, find_orders, decide }) do
+  if not reply then
+    reply, at_fault = step()
+  end
+end
+local report, reports, changed = require("kinds.stock.lib.report"), {}, false
+for at, line in ipairs(lines) do
+  if line.stock.w > 0 then
+    ledger.catch_up(line.stock)
+  end
+  reports[at], changed = not reply and report(ledger, line.order), changed or line.order and line.order.changed
+end
+ledger.flush()
+if reply and reply.err then
+  return { err = string.format("%s (line %d)", reply.err, at_fault or 1) }
+end
+reply = reply and { ok = (string.gsub(reply.ok, "^%S+", string.format("%%0 %d", at_fault or 1))) } or reports
+if changed or reply.ok and MAYBE_ARG.in_doubt then
+  local keep_record = require("kinds.stock.lib.keep_record")
+  keep_record(KEY.record, cmsgpack.pack(reply), ARG.deadline)
+end
+return reply

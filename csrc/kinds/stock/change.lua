@@ -1,88 +1,172 @@
--- Changes the stock as a whole.
-local action, keys = ARG.action, require("kinds.stock.lib.keys")
-local at_most_once = require("client.lib.at_most_once")
-local totals, stock, refusal = keys.totals, require("kinds.stock.lib.open")(keys)
-local is_free = refusal and string.find(refusal.ok or "", "^no_stock")
+-- Changes the stock as a whole. Returns a number and the stock's mark, or a refusal.
+local action, units, keys = ARG.action, MAYBE_ARG.units, require("kinds.stock.lib.keys")
+local ledger, open = require("kinds.stock.lib.ledger"), require("kinds.stock.lib.open")
+local formats, AGAIN = require("kinds.stock.lib.format"), require("kinds.stock.lib.again")
+local stock, refusal = open(ledger, keys)
+local changes = {}
 
--- Each is its new value, "-" to remove it, or false to leave it.
+-- Each has its new value, "-" to remove it, or false to leave it.
 local rules = {
-  per_buyer = MAYBE_ARG.rule_per_buyer,
-  reservation = MAYBE_ARG.rule_reservation,
-  opens = MAYBE_ARG.rule_opens,
-  closes = MAYBE_ARG.rule_closes,
-  feed = MAYBE_ARG.rule_feed,
+  { "per_buyer", MAYBE_ARG.rule_per_buyer },
+  { "reservation", MAYBE_ARG.rule_reservation },
+  { "opens", MAYBE_ARG.rule_opens },
+  { "closes", MAYBE_ARG.rule_closes },
+  { "feed", MAYBE_ARG.rule_feed },
+  { "wait_list", MAYBE_ARG.rule_wait_list },
 }
 
-local function write_format_2(available, longest, furthest)
-  -- stylua: ignore
-  redis.call(
-    "HSET", totals, "redlatch_format", "2", "left", string.format("%d", available),
-    "longest", string.format("%d", longest), "furthest", string.format("%d", furthest)
-  )
+local function format_needed(least)
+  for _, rule in ipairs(rules) do
+    least = tonumber(rule[2]) and (rule[1] == "wait_list" and "3" or "2") or least
+  end
+  return units and "3" or least
 end
 
 local function write_rules()
-  for name, value in pairs(rules) do
-    if value == "-" then
-      redis.call("HDEL", totals, name)
-    elseif value then
-      redis.call("HSET", totals, name, value)
+  for _, rule in ipairs(rules) do
+    if rule[2] == "-" then
+      redis.call("HDEL", keys.totals, rule[1])
+    elseif rule[2] then
+      redis.call("HSET", keys.totals, rule[1], rule[2])
     end
   end
+  -- The feed's ids begin above those of an earlier stock of this name, even one deleted in this millisecond.
+  if MAYBE_ARG.rule_feed == "1" and redis.call("EXISTS", keys.feed) == 0 then
+    local id = string.format("%d-%d", ledger.now, ledger.micros % 1000 * 1000)
+    redis.pcall("XADD", keys.feed, "MAXLEN", "0", id, "order", "")
+  end
+  stock = open(ledger, keys)
+end
+
+local function wrong_form()
+  if units and not stock.shelf then
+    return require("kinds.stock.lib.not_named")
+  end
+  return stock.shelf and not units and { ok = "config the stock has named units, so give a list of names" }
+end
+
+-- Returns how many were new.
+local function add_units()
+  local place, words, size = redis.call("HGET", keys.totals, "units") or 0, { "ZADD", keys.units, "NX" }, 3
+  for name in string.gmatch(units, "[^,]+") do
+    place, size = place + 1, size + 2
+    words[size - 1], words[size] = string.format("%d", place), name
+  end
+  redis.call("HSET", keys.totals, "units", words[size - 1])
+  ledger.spare = ledger.spare - size / 50
+  return redis.call(unpack(words))
+end
+
+function changes.init()
+  if stock then
+    return wrong_form() or 0
+  end
+  local objection = formats.create(keys, format_needed("1"), ARG.amount, ledger.micros)
+  if objection then
+    return objection
+  elseif units then
+    add_units()
+  end
+  write_rules()
   return 1
 end
 
-local function init()
-  if redis.call("EXISTS", keys[1][1], keys[2][1]) > 0 then
-    return { err = "WRONGTYPE the name has the orders of a stock, but not its counts" }
+function changes.configure()
+  local stored = redis.call("HMGET", keys.totals, "opens", "closes")
+  local opens, closes = tonumber(MAYBE_ARG.rule_opens or stored[1]), tonumber(MAYBE_ARG.rule_closes or stored[2])
+  if (MAYBE_ARG.rule_opens or MAYBE_ARG.rule_closes) and closes and (opens or 0) > 0 and closes <= opens then
+    return { ok = "config closes must be later than opens, and one of them is stored: give both" }
+  elseif stock.w > 0 and stock.is_closed and ledger.catch_up(stock) then
+    return AGAIN
   end
-  for _, value in pairs(rules) do
-    if value and value ~= "-" then
-      write_format_2(ARG.amount, 0, 0)
-      redis.call("HSET", totals, "reserved", "0", "sold", "0")
-      return write_rules()
-    end
+  ledger.flush()
+  local objection = formats.raise(stock, format_needed("2"))
+  if not objection then
+    write_rules()
   end
-  redis.call("HSET", totals, "available", ARG.amount, "reserved", "0", "sold", "0")
+  return objection or 1
+end
+
+-- Waiting orders come before whoever takes items out, as they come before a newcomer.
+local function take_out(lack)
+  local more = ledger.catch_up(stock)
+  local shortage = lack()
+  if more and (shortage or stock.w > 0) then
+    return AGAIN
+  end
+  return shortage
+end
+
+local function restock(count)
+  stock.available, stock.is_current = stock.available + count, stock.is_current and stock.w == 0
+  ledger.touch(stock)
+  ledger.catch_up(stock)
+  return stock.available
+end
+
+function changes.add()
+  local count = tonumber(ARG.amount)
+  local objection = wrong_form()
+    or count < 0 and take_out(function()
+      return stock.available + count < 0 and { ok = "sold_out" }
+    end)
+  if objection then
+    return objection
+  end
+  ledger.touch(stock)
+  return count > 0 and ledger.full or restock(units and add_units() or count)
+end
+
+function changes.remove()
+  local objection = wrong_form() or take_out(function()
+    return stock.shelf.check(units)
+  end)
+  if objection then
+    return objection
+  end
+  ledger.touch(stock)
+  for name in string.gmatch(units, "[^,]+") do
+    ledger.remove("ZREM", keys.units, name)
+  end
+  return restock(-ARG.amount)
+end
+
+-- The stock counts as made anew, later than any that a client has shown.
+function changes.reopen()
+  ledger.touch(stock)
+  local born = math.max(ledger.micros, string.match(stock.lineage, "^%d+") + 1, (stock.stopped or 0) + 1)
+  stock.lineage = string.format("%d.0", born)
+  ledger.remove("HDEL", keys.totals, "stopped")
+  ledger.remove("HDEL", keys.totals, "epochs")
+  ledger.flush()
+  stock = open(ledger, keys)
   return 1
 end
 
--- Older code then finds neither `available` nor an order to change. Redis decides on its memory at the first write, and
--- on the right to RENAME at the first of those, so a refusal comes before any change.
-local function convert()
-  if redis.call("EXISTS", unpack(keys[2])) > 0 then
-    return { err = "WRONGTYPE the keys that the stock needs for format 2 are taken" }
-  end
-  for at, key in ipairs(keys[1]) do
-    if redis.call("EXISTS", key) == 1 then
-      redis.call("RENAME", key, keys[2][at])
-    end
-  end
-  write_format_2(stock.available, stock.longest, stock.furthest)
-  redis.call("HDEL", totals, "available")
-  return write_rules()
-end
-
-local function add(now)
-  local more = stock.r > 0 and require("kinds.stock.lib.ledger")(now).sweep(stock)
-  local available = stock.available + ARG.amount
-  if available < 0 then
-    return more and require("kinds.stock.lib.again") or { ok = "sold_out" }
-  end
-  redis.call("HSET", totals, stock.format == 2 and "left" or "available", string.format("%d", available))
-  return available
-end
-
-return at_most_once(function(now)
+function changes.delete()
   if not stock then
-    return is_free and (action == "init" and init() or action == "delete" and 0) or refusal
-  elseif action == "init" then
     return 0
-  elseif action == "add" then
-    return add(now)
-  elseif action == "configure" then
-    return stock.format == 1 and convert() or write_rules()
   end
-  redis.call("UNLINK", totals, stock.orders, stock.buyers, stock.reservations, keys.details, keys.feed)
+  stock = nil
+  redis.call("UNLINK", keys.totals, keys.details, keys.feed, keys.units, keys.waiting, unpack(keys))
   return 1
+end
+
+if stock and action ~= "delete" then
+  local verify = require("kinds.stock.lib.verify")
+  verify(ledger, stock, ARG.seen)
+end
+local at_most_once = require("client.lib.at_most_once")
+local outcome = at_most_once(function()
+  local is_free = refusal and string.find(refusal.ok or "", "^no_stock")
+  return (stock or is_free and (action == "init" or action == "delete")) and changes[action]() or refusal
 end, action == "delete")
+local is_change = type(outcome) == "number" and stock and (outcome > 0 or action ~= "init") and action ~= "delete"
+if is_change then
+  ledger.touch(stock)
+  if stock.w > 0 then
+    ledger.catch_up(stock)
+  end
+end
+ledger.flush()
+return type(outcome) == "number" and { outcome, is_change and stock.mark or nil } or outcome

@@ -1,13 +1,15 @@
 /* The stock: orders, rules and the feed of changes, each one script call. */
+#include "client/script_call.h"
 #include "kinds/stock/inputs.h"
-#include "kinds/stock/order.h"
 #include "wait/long_poll.h"
 
 #define YEAR_3000 (INT64_C(32503680000) * RL_SECOND)
+#define MOST_NEW_UNITS 1000
+#define BATCH 100
 
 /* A call has the slots of an order, or these, or those of the rules. */
 enum { CURSOR = RL_COUNT_SLOT + 1, BUYER, STATE, WAIT };
-enum { PER_BUYER = RL_COUNT_SLOT + 1, RESERVATION, OPENS, CLOSES, FEED };
+enum { PER_BUYER = RL_COUNT_SLOT + 1, RESERVATION, OPENS, CLOSES, FEED, WAIT_LIST };
 
 static rl_slice spell_rule(const rl_value *rule, int64_t unit, rl_spelling *space) {
     if (!rule->given)
@@ -15,30 +17,32 @@ static rl_slice spell_rule(const rl_value *rule, int64_t unit, rl_spelling *spac
     return rule->is_false ? rl_text("-") : RL_NUMBER((rule->number + unit - 1) / unit);
 }
 
-RL_ARGUMENT(count, argument_amount(inputs, space))
+RL_ARGUMENT(units, inputs->values[RL_COUNT_SLOT].text)
+RL_ARGUMENT(seen, rl_marks_spell(inputs->handle, space->bytes))
+RL_ARGUMENT(state, inputs->values[STATE].text)
 RL_ARGUMENT(cursor, inputs->values[CURSOR].text)
 RL_ARGUMENT(waits, RL_FLAG(inputs->values[WAIT].number))
-RL_ARGUMENT(replicated, RL_FLAG(rl_handle_client(inputs->handle)->settings.config.replicas))
 RL_ARGUMENT(rule_per_buyer, spell_rule(&inputs->values[PER_BUYER], 1, space))
 RL_ARGUMENT(rule_reservation, spell_rule(&inputs->values[RESERVATION], RL_MS, space))
 RL_ARGUMENT(rule_opens, spell_rule(&inputs->values[OPENS], RL_MS, space))
 RL_ARGUMENT(rule_closes, spell_rule(&inputs->values[CLOSES], RL_MS, space))
 RL_ARGUMENT(rule_feed, spell_rule(&inputs->values[FEED], 1, space))
+RL_ARGUMENT(rule_wait_list, spell_rule(&inputs->values[WAIT_LIST], 1, space))
 
 #include "kinds/stock/change.lua.h"
 #include "kinds/stock/feed.lua.h"
-#include "kinds/stock/place.lua.h"
+#include "kinds/stock/give_back.lua.h"
+#include "kinds/stock/order.lua.h"
 #include "kinds/stock/read.lua.h"
-#include "kinds/stock/settle.lua.h"
 
 static bool put_order(const redisReply *reply, rl_slice id, bool with_changed, rl_results *results) {
     rl_order order = {.id = id};
-    if (!rl_order_parse_line(reply, 0, &order))
+    if (!rl_order_parse_report(reply, &order))
         return false;
     results->open(results);
     rl_order_put(&order, results);
     if (with_changed)
-        results->boolean(results, "changed", rl_order_changed(reply));
+        results->boolean(results, "changed", order.changed);
     results->close(results, NULL);
     return true;
 }
@@ -52,17 +56,48 @@ static bool report_change(const redisReply *reply, const rl_value *values, rl_re
 }
 
 static bool report_counts(const redisReply *reply, const rl_value *values, rl_results *results) {
-    static const char *const names[] = {"available", "reserved", "sold"};
+    static const char *const names[] = {"available", "reserved", "sold", "waiting"};
     (void)values;
     results->open(results);
     for (size_t at = 0; at < RL_COUNT(names); at++) {
         int64_t count;
-        if (!rl_reply_number(rl_reply_at(reply, at), &count))
+        if (rl_reply_number(rl_reply_at(reply, at), &count))
+            results->integer(results, names[at], count);
+        else if (at < 3)
             return false;
-        results->integer(results, names[at], count);
     }
+    if (rl_reply_at(reply, RL_COUNT(names)))
+        results->boolean(results, "rolled_back", true);
     results->close(results, NULL);
     return true;
+}
+
+/* The reply to a change of the whole stock is a number, and then its mark. */
+static bool report_done(const redisReply *reply, const rl_value *values, rl_results *results) {
+    return rl_report_done(rl_reply_at(reply, 0), values, results);
+}
+
+static bool report_flag(const redisReply *reply, const rl_value *values, rl_results *results) {
+    return rl_report_flag(rl_reply_at(reply, 0), values, results);
+}
+
+static bool report_number(const redisReply *reply, const rl_value *values, rl_results *results) {
+    return rl_report_number(rl_reply_at(reply, 0), values, results);
+}
+
+static bool report_units(const redisReply *reply, const rl_value *values, rl_results *results) {
+    const redisReply *units = rl_reply_at(reply, 1);
+    (void)values;
+    results->open(results);
+    for (size_t at = 0; at < rl_reply_count(units); at++)
+        rl_unit_put(rl_reply_text(rl_reply_at(units->element[at], 0)), results);
+    results->close(results, NULL);
+    results->text(results, NULL, rl_reply_text(rl_reply_at(reply, 0)));
+    results->open(results);
+    for (size_t at = 0; at < rl_reply_count(units); at++)
+        results->text(results, NULL, rl_reply_text(rl_reply_at(units->element[at], 1)));
+    results->close(results, NULL);
+    return rl_reply_is(units, REDIS_REPLY_ARRAY);
 }
 
 static bool is_wanted(const rl_order *order, const rl_value *values) {
@@ -71,15 +106,17 @@ static bool is_wanted(const rl_order *order, const rl_value *values) {
 }
 
 static bool report_page(const redisReply *reply, const rl_value *values, rl_results *results) {
-    const redisReply *pairs = rl_reply_at(reply, 1), *details = rl_reply_at(reply, 3);
-    int64_t now_ms;
-    if (!rl_reply_number(rl_reply_at(reply, 2), &now_ms))
+    const redisReply *pairs = rl_reply_at(reply, 1), *details = rl_reply_at(reply, 4);
+    int64_t now_ms, closed;
+    if (!rl_reply_number(rl_reply_at(reply, 2), &now_ms) || !rl_reply_number(rl_reply_at(reply, 3), &closed))
         return false;
     results->open(results);
     for (size_t at = 0; at < rl_reply_count(pairs); at += 2) {
         rl_order order = {.id = rl_reply_text(pairs->element[at])};
         if (!rl_order_parse(rl_reply_at(pairs, at + 1), rl_reply_at(details, at / 2), now_ms, &order))
             return false;
+        if (closed && order.state[0] == 'w')
+            order.state = "expired";
         if (!is_wanted(&order, values))
             continue;
         results->open(results);
@@ -95,7 +132,7 @@ static bool report_events(const redisReply *reply, const rl_value *values, rl_re
     (void)values;
     results->open(results);
     for (size_t at = 0; at < rl_reply_count(reply); at++) {
-        rl_order order;
+        rl_order order = {0};
         int64_t at_ms;
         if (!rl_order_parse_event(rl_reply_at(reply->element[at], 1), &order, &at_ms))
             return false;
@@ -117,11 +154,18 @@ static bool report_events(const redisReply *reply, const rl_value *values, rl_re
     {"reservation", RL_SECONDS, RESERVATION, RL_MS, RL_YEAR, .named = true, .or_false = true}, \
     {"opens", RL_SECONDS, OPENS, 0, YEAR_3000, .named = true, .or_false = true}, \
     {"closes", RL_SECONDS, CLOSES, 0, YEAR_3000, .named = true, .or_false = true}, \
-    {"feed", RL_BOOLEAN, FEED, .named = true, .or_false = true}
+    {"feed", RL_BOOLEAN, FEED, .named = true, .or_false = true}, \
+    {"wait_list", RL_WHOLE_NUMBER, WAIT_LIST, 1, RL_MAX_COUNT, .named = true, .or_false = true}
+#define COUNT_OR_UNITS(least) \
+    {"n, the count or the list of units,", RL_WHOLE_NUMBER, RL_COUNT_SLOT, least, RL_MAX_COUNT, .required = true, \
+     .most_ids = MOST_NEW_UNITS}
 /* clang-format on */
 
 static const rl_parameter rules[] = {RULES, {0}};
-static const rl_parameter count_and_rules[] = {{RL_COUNT_PARAMETER(0, RL_MAX_COUNT), .required = true}, RULES, {0}};
+static const rl_parameter count_and_rules[] = {COUNT_OR_UNITS(0), RULES, {0}};
+static const rl_parameter addition[] = {COUNT_OR_UNITS(-RL_MAX_COUNT), {0}};
+static const rl_parameter removal[] = {
+    {"units", RL_ID_LIST, RL_COUNT_SLOT, .required = true, .most_ids = MOST_NEW_UNITS}, {0}};
 
 /* The reply has the rules in the order of their parameters. */
 static bool report_rules(const redisReply *reply, const rl_value *values, rl_results *results) {
@@ -166,44 +210,54 @@ static rl_op *read_events(rl_handle *stock, const rl_method *method, const rl_va
     return rl_long_poll_start(stock, method, values, values[WAIT].number);
 }
 
-const char *rl_purchase_objection(const rl_handle *handle, const rl_value *values) {
-    if (!values[RL_ORDER].given)
-        return "order, the id that makes a repeat harmless, is required: { order = id, buyer = id }";
-    bool limited = handle->settings[RL_PER_BUYER];
-    for (size_t at = 0; at < handle->count; at++)
-        limited = limited || handle->members[at]->settings[RL_PER_BUYER];
-    return limited && !values[RL_BUYER].given ? "buyer is required, since this stock has a per_buyer limit" : NULL;
+static void remember(rl_handle *stock, const rl_op *op, const rl_value *values) {
+    rl_marks_note(stock, rl_reply_text(rl_reply_at(op->reply, 1)), values);
 }
 
-void rl_purchase_count(rl_handle *handle, const rl_op *op, const rl_value *values) {
+static void forget(rl_handle *stock, const rl_op *op, const rl_value *values) {
     (void)values;
-    rl_handle_client(handle)->stats.grants += !op->error.code;
+    if (!op->error.code)
+        rl_marks_forget(stock);
 }
 
-const rl_parameter rl_takes_order[] = {RL_ORDER_PARAMETER, {0}};
-const rl_parameter rl_takes_confirmation[] = {RL_ORDER_PARAMETER, {"late", RL_BOOLEAN, RL_LATE, .named = true}, {0}};
-const rl_parameter rl_takes_extension[] = {
-    RL_ORDER_PARAMETER,
-    {"seconds", RL_SECONDS, RL_SPAN, RL_MS, RL_YEAR, .required = true},
-    {0},
-};
+rl_op *rl_stock_show_marks(rl_handle *stock) {
+    static const rl_value none[RL_MAX_VALUES];
+    return rl_script_call_start(&read_script, RL_READS,
+                                &(rl_inputs){.handle = stock, .action = "rules", .values = none});
+}
 
-static const rl_parameter purchase[] = {
-    RL_PURCHASE_PARAMETERS,
-    {"count", RL_WHOLE_NUMBER, RL_COUNT_SLOT, 1, RL_MAX_COUNT, .fallback = 1, .named = true},
-    {0},
-};
+/* What it costs beside a plain order. */
+static unsigned work_of(const rl_value *values) {
+    return 1 + (unsigned)(values[RL_DATA].text.size / 1024 + (size_t)values[RL_UNITS].number / 2);
+}
+
+/* clang-format off */
+#define PURCHASE \
+    RL_PURCHASE_PARAMETERS, \
+    {"count", RL_WHOLE_NUMBER, RL_COUNT_SLOT, 1, RL_MAX_COUNT, .fallback = 1, .named = true}, \
+    {"units", RL_ID_LIST, RL_UNITS, .named = true, .most_ids = RL_MAX_ORDER_UNITS}
+/* clang-format on */
+
+static const rl_parameter purchase[] = {PURCHASE, {0}};
+static const rl_parameter reservation[] = {PURCHASE, {"wait_list", RL_BOOLEAN, RL_WAITS, .named = true}, {0}};
 
 static const rl_parameter refund[] = {
     RL_ORDER_PARAMETER,
-    {"keep", RL_WHOLE_NUMBER, RL_KEEP, 0, RL_MAX_COUNT, .named = true},
+    {"keep", RL_WHOLE_NUMBER, RL_COUNT_SLOT, 0, RL_MAX_COUNT, .named = true, .most_ids = RL_MAX_ORDER_UNITS},
+    {"remove", RL_BOOLEAN, RL_REMOVES, .named = true},
     {0},
 };
 
 static const rl_parameter page[] = {
     {"cursor", RL_BYTES, CURSOR, 1, 64, .required = true},
-    {"state", RL_WORD, STATE, .words = "reserved sold cancelled expired", .named = true},
-    {"buyer", RL_ID, BUYER, 1, RL_MAX_ORDER_ID, .named = true},
+    {"state", RL_WORD, STATE, .words = "reserved sold cancelled expired waiting", .named = true},
+    {"buyer", RL_ID, BUYER, 1, RL_MAX_ID, .named = true},
+    {0},
+};
+
+static const rl_parameter page_of_units[] = {
+    {"cursor", RL_BYTES, CURSOR, 1, 64, .required = true},
+    {"state", RL_WORD, STATE, .words = "free reserved sold", .named = true},
     {0},
 };
 
@@ -216,24 +270,31 @@ static const rl_parameter range[] = {
 
 static const rl_parameter cursor[] = {{"cursor", RL_BYTES, CURSOR, 1, 64, .required = true}, {0}};
 
-#define PLACES                                                                                                         \
-    RL_CALL(place, RL_ORDERS, report_change), .parameters = purchase, .objection = rl_purchase_objection,              \
-                                              .settle = rl_purchase_count
-#define SETTLES(takes) RL_CALL(settle, RL_ORDERS, report_change), .parameters = (takes)
+/* clang-format off */
+#define CHANGES(takes, its_report) \
+    RL_CALL(change, RL_CHANGES, its_report), .parameters = (takes), .prepare = rl_marks_prepare, .settle = remember
+#define ORDERS(name, takes) \
+    .script = &name##_script, RL_ORDER_METHOD, .report = report_change, .parameters = (takes), .batch = BATCH
+#define PLACES(takes) ORDERS(order, takes), RL_PLACES, .work = work_of
+#define SETTLES(name, takes) ORDERS(name, takes), .settle = rl_order_settle
+/* clang-format on */
 
 static const rl_method methods[] = {
-    {"init", RL_CALL(change, RL_CHANGES, rl_report_flag), .parameters = count_and_rules, .objection = check_window},
-    {"configure", RL_CALL(change, RL_CHANGES, rl_report_done), .parameters = rules, .objection = check_window},
-    {"add", RL_CALL(change, RL_CHANGES, rl_report_number), RL_NEEDS_COUNT(-RL_MAX_COUNT, RL_MAX_COUNT)},
-    {"delete", RL_CALL(change, RL_CHANGES, rl_report_flag)},
-    {"buy", PLACES},
-    {"reserve", PLACES},
-    {"confirm", SETTLES(rl_takes_confirmation)},
-    {"extend", SETTLES(rl_takes_extension)},
-    {"unreserve", SETTLES(rl_takes_order)},
-    {"cancel", SETTLES(rl_takes_order)},
-    {"refund", SETTLES(refund)},
-    {"order", RL_CALL(settle, RL_READS, report_order), .parameters = rl_takes_order},
+    {"init", CHANGES(count_and_rules, report_flag), .objection = check_window},
+    {"configure", CHANGES(rules, report_done), .objection = check_window},
+    {"add", CHANGES(addition, report_number)},
+    {"remove", CHANGES(removal, report_number), .explain = rl_order_explain},
+    {"reopen", CHANGES(NULL, report_done)},
+    {"delete", RL_CALL(change, RL_CHANGES, report_flag), .settle = forget},
+    {"buy", PLACES(purchase)},
+    {"reserve", PLACES(reservation)},
+    {"confirm", SETTLES(order, rl_takes_confirmation)},
+    {"extend", SETTLES(order, rl_takes_extension)},
+    {"unreserve", SETTLES(give_back, rl_takes_order)},
+    {"cancel", SETTLES(give_back, rl_takes_order)},
+    {"refund", SETTLES(give_back, refund)},
+    {"order", RL_CALL(order, RL_READS, report_order), .parameters = rl_takes_order, .batch = BATCH},
+    {"units", .verb = RL_VERB_ITERATE, RL_CALL(read, RL_READS, report_units), .parameters = page_of_units},
     {"orders", .verb = RL_VERB_ITERATE, RL_CALL(read, RL_READS, report_page), .parameters = page},
     {"counts", RL_CALL(read, RL_READS, report_counts)},
     {"rules", RL_CALL(read, RL_READS, report_rules)},
@@ -258,7 +319,8 @@ const rl_kind rl_stock = {
     .interface = &rl_stock_interface,
     .settings = settings,
     .keys = (const rl_key *const[]){&key_orders, &key_buyers, &key_reservations, &key_orders_2, &key_buyers_2,
-                                    &key_reservations_2, &key_details, &key_feed, NULL},
+                                    &key_reservations_2, &key_details, &key_feed, &key_units, &key_waiting, NULL},
+    .keeping = RL_KEPT_FOR_GOOD,
     .channel = &key_feed,
     .recheck = 500 * RL_MS, /* each request of a waiting reader also sweeps */
 };

@@ -1,6 +1,8 @@
 local expect = require "spec.support.expect"
 local fixture = require "spec.kinds.stock.fixture"
+local peer = require "spec.support.peer"
 local redlatch = require "redlatch"
+local wait = require "spec.support.wait"
 
 describe("a cart", function()
   local rig = fixture()
@@ -87,16 +89,33 @@ describe("a cart", function()
     counts(5, 0, 0, "bulbs")
   end)
 
-  it("is sold late only if every line still can be", function()
-    assert(cart:reserve { order = "a" })
-    rig.outlast(assert(cart:extend("a", 0.01)).lines[1])
-    assert(bulbs:buy { order = "rival", count = 5 })
-    assert.same({ "sold_out", 2 }, { select(3, cart:confirm("a", { late = true })) })
-    counts(5, 0, 0, "lamps")
-    assert(bulbs:refund("rival", { keep = 4 }))
+  it("is sold late if every line still can be, and is otherwise cancelled for good", function()
+    for _, id in ipairs { "a", "b" } do
+      assert(cart:reserve { order = id })
+      rig.outlast(assert(cart:extend(id, 0.01)).lines[1])
+    end
+    assert(bulbs:buy { order = "rival", count = 4 })
     assert.is_true(assert(cart:confirm("a", { late = true })).changed)
+    assert.same({ "sold_out", 2 }, { select(3, cart:confirm("b", { late = true })) })
+    assert(bulbs:refund "rival")
+    assert.same({ "cancelled", 1 }, { select(3, cart:confirm("b", { late = true })) })
+    assert.equal("cancelled", assert(lamps:order "b").state)
     counts(3, 0, 2, "lamps")
-    counts(0, 0, 5, "bulbs")
+    counts(4, 0, 1, "bulbs")
+  end)
+
+  it("is settled only as a cart of the same stocks, in any order", function()
+    local whole, shades = cart, client:stock "shades"
+    assert(cart:reserve { order = "a" } and shades:init(5) and shades:reserve { order = "a" })
+    for _, lines in ipairs { { { lamps, 2 } }, { { lamps, 2 }, { bulbs }, { shades } }, { { bulbs }, { shades } } } do
+      cart = redlatch.cart(lines)
+      refused("conflict", 1, "buy", { order = "a" })
+      for _, method in ipairs { "confirm", "unreserve", "cancel", "order" } do
+        refused("conflict", 1, method, "a")
+      end
+    end
+    assert(redlatch.cart { { bulbs }, { lamps } }:confirm "a")
+    assert.equal("sold", assert(whole:order "a").state)
   end)
 
   it("is a conflict if only some lines exist, or they disagree", function()
@@ -147,6 +166,22 @@ describe("a cart", function()
     assert(redlatch.cart { { relayed:stock "lamps", 2 }, { relayed:stock "bulbs", 1 } }:buy { order = "b" })
     assert.equal(1, relay:stats().fired)
     counts(1, 0, 4, "lamps")
+  end)
+
+  it("gives a resent request the first one's reply, though a line has been cancelled since", function()
+    assert(cart:buy { order = "a" })
+    local _, relay = rig.relayed_client()
+    relay:swallow_reply { match = "lamps" }
+    relay:delay { request = 0.3, match = "lamps" }
+    local buyer = peer.start(function(url)
+      local its_client = assert(redlatch.new { url = url, io_timeout = 20 })
+      return assert(redlatch.cart { { its_client:stock "lamps" }, { its_client:stock "bulbs" } }:buy { order = "b" })
+    end, relay.url)
+    wait.for_(function()
+      return bulbs:cancel "b"
+    end, 20, "the first copy")
+    local order = buyer:join()
+    assert.same({ "sold", true }, { order.state, order.changed })
   end)
 
   it("shares its stocks' handles with other carts, and outlives them", function()

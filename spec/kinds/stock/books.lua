@@ -123,6 +123,7 @@ function books.settle(lines, id, way, keep)
   for at, line in ipairs(state == "expired" and lines or {}) do
     local refusal = shortage(line.book, orders[at])
     if refusal then
+      move(lines, orders, "cancelled")
       return refusal, at
     end
   end

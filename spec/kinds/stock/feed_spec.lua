@@ -109,7 +109,38 @@ describe("a stock's feed", function()
     expect.failure("config", plain:trim "1-0")
   end)
 
+  it("tells a reader that the stock has been made anew since its last read", function()
+    for _ = 1, 20 do
+      local cursor = buy(1)[1]
+      assert(stock:delete() and stock:init(5, { feed = true }))
+      expect.failure("trimmed", stock:events { after = cursor })
+      assert(stock:buy { order = "first" })
+      expect.failure("trimmed", stock:events { after = cursor })
+      assert.same({ "first sold 1" }, summary(stock:events { after = "0" }))
+      assert(stock:delete() and stock:init(5, { feed = true }))
+    end
+  end)
+
   describe("when trimmed", function()
+    it("by XTRIM, tells a reader who is behind", function()
+      local cursors = buy(3)
+      rig.server:call("XTRIM", stock:feed_key(), "MAXLEN", 1)
+      expect.failure("trimmed", stock:events { after = cursors[1] })
+    end)
+
+    for _, later in ipairs { 1, 60 } do
+      it(("keeps %d events that came 25 days after the cursor"):format(later), function()
+        local cursor = buy(2)[2]
+        local fields = rig.server:call("XRANGE", stock:feed_key(), "-", "+")[1][2]
+        for serial = 1, later do
+          local id = ("%.0f-%d"):format(cursor:match "%d+" + 25 * 86400 * 1000, serial)
+          rig.server:call("XADD", stock:feed_key(), id, (table.unpack or unpack)(fields))
+        end
+        assert(stock:trim(cursor))
+        assert.equal(later, #assert(stock:events()))
+      end)
+    end
+
     it("drops the events up to the cursor, and tells a reader who is behind", function()
       local cursors = buy(4)
       for _, cursor in ipairs { cursors[2], cursors[2], cursors[1], "0" } do

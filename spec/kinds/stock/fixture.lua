@@ -15,7 +15,7 @@ return function()
 
   function rig.expect_counts(available, reserved, sold, name)
     local counts = assert(rig.client():stock(name or "sku"):counts())
-    assert.same({ available = available, reserved = reserved, sold = sold }, counts)
+    assert.same({ available, reserved, sold }, { counts.available, counts.reserved, counts.sold })
   end
 
   --- Checks for one of the stock's ordinary refusals, whose message is its code.

@@ -192,6 +192,23 @@ describe("a stock", function()
     assert.same({}, ids { state = "cancelled" })
   end)
 
+  it("lists each order once where Redis keeps 8,100 of them as one listpack", function()
+    rig.server:call("CONFIG", "SET", "hash-max-ziplist-entries", 10000)
+    local stock, words, seen, count = rig.stock(1), {}, {}, 0
+    assert(stock:buy { order = 8100, data = "gift" })
+    for id = 1, 8099 do
+      words[#words + 1], words[#words + 2] = id, "c 1 0 "
+      if id % 1000 == 99 then
+        rig.server:call("HSET", rig.server:call("KEYS", "*:orders*")[1], (table.unpack or unpack)(words))
+        words = {}
+      end
+    end
+    for order in stock:orders() do
+      count, seen[tonumber(order.id)] = count + 1, order.data or true
+    end
+    assert.same({ 8100, 8100, "gift" }, { count, #seen, seen[8100] })
+  end)
+
   it("keeps any bytes of data with an order, and the first call's stand", function()
     local stock, texts = rig.stock(10), { "", " ", "1 2", "\0\255\r\n", ("x"):rep(4096) }
     assert.is_nil(assert(stock:buy { order = 0 }).data)

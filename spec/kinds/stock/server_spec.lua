@@ -57,7 +57,7 @@ describe("a stock", function()
 
   it("refuses a format that it does not know", function()
     local stock = rig.stock(5, nil, { feed = true })
-    rig.server:call("HSET", "sku", "redlatch_format", 3)
+    rig.server:call("HSET", "sku", "redlatch_format", 4)
     expect.contains("upgrade", expect.failure("config", stock:buy { order = "a" }))
     expect.failure("config", stock:delete())
   end)

@@ -26,6 +26,18 @@ function tour.methods(client, name)
   end
   expect.equal("sold", states.c)
   expect.equal(true, stock:delete())
+
+  expect.equal(true, stock:init({ "A1", "A2" }, { wait_list = 1 }))
+  expect.equal(3, stock:add { "A3" })
+  expect.equal(2, stock:remove { "A2" })
+  expect.equal("A3", assert(stock:buy { order = "a", buyer = "first", count = 2 }).units[2])
+  expect.equal("A1", select(4, stock:buy { order = "b", buyer = "second", units = { "A1" } }))
+  expect.equal(1, assert(stock:reserve { order = "b", buyer = "second", wait_list = true }).place)
+  expect.equal(1, assert(stock:order "b").place)
+  assert(stock:refund("a", { keep = { "A3" } }))
+  expect.equal("A1", (stock:units { state = "reserved" }()))
+  expect.equal(true, stock:reopen())
+  expect.equal(true, stock:delete())
 end
 
 function tour.occupy(client, name)
@@ -67,6 +79,11 @@ function tour.calls(call, client, name)
   call(stock, "order", "bought")
   call(stock, "counts")
   call({ orders = stock:orders() }, "orders")
+  call(stock, "reopen")
+  call(stock, "delete")
+  call(stock, "init", { "A1", "A2" })
+  call(stock, "remove", { "A1" })
+  call({ units = stock:units() }, "units")
   call(stock, "delete")
 end
 

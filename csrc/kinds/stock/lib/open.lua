@@ -1,45 +1,77 @@
--- Reads the main hash of a stock in either format, which docs/keys.md describes. Returns the stock, or else nil and the
+-- Reads the main hash of a stock in any format, which docs/keys.md describes. Returns the stock, or else nil and the
 -- reply that says why not: a status if the name is free, and an error if it is taken.
-return function(keys)
+--
+-- stock.r and stock.s are the items that are reserved and sold, and stock.w the orders that wait. stock.shut is what
+-- every new order is told. A stock `is_current` while nothing in it has lapsed, and no waiting order can be served.
+return function(ledger, keys)
   -- stylua: ignore
   local field = redis.pcall(
     "HMGET", keys.totals,
-    "available", "reserved", "sold", "longest", "furthest", "details",
-    "redlatch_format", "left", "per_buyer", "reservation", "opens", "closes", "feed", "trimmed", "awaited"
+    "redlatch_format", "available", "left", "reserved", "sold", "longest", "furthest", "details", "history", "stopped"
   )
+  local format = field[1]
   if field.err and not string.find(field.err, "WRONGTYPE", 1, true) then
     return nil, field
-  elseif field[7] and field[7] ~= "2" then
+  elseif format and format ~= "2" and format ~= "3" then
     return nil, { ok = "config the stock is in a newer format: upgrade redlatch" }
   end
-  local format = field[7] and 2 or 1
-  local available, reserved, sold = tonumber(field[format == 2 and 8 or 1]), tonumber(field[2]), tonumber(field[3])
+  local available, reserved, sold = tonumber(field[format and 3 or 2]), tonumber(field[4]), tonumber(field[5])
   -- Until `longest` and `furthest` mark it as ours, a stock is known by its three counts, with orders or nothing else.
-  local marked = field[4] and field[5]
+  local marked = field[6] and field[7]
   if
     not (available and reserved and sold)
-    or not marked and redis.call("HLEN", keys.totals) ~= 3 and redis.call("EXISTS", keys[1][1]) == 0
+    or not marked and redis.call("HLEN", keys.totals) ~= 3 and redis.call("EXISTS", keys[1]) == 0
   then
     if redis.call("EXISTS", keys.totals) == 1 then
       return nil, { err = "WRONGTYPE the key holds something that is not a stock" }
     end
     return nil, { ok = "no_stock the stock was never set up, or has been deleted: call init first" }
   end
-  return {
+  local lineage, changes, checked, server = string.match(field[9] or "", "^(%S+) (%d+) (%d+) (%S+)$")
+  local first_key = format and 4 or 1
+  local stock = {
     keys = keys,
-    format = format,
-    orders = keys[format][1],
-    buyers = keys[format][2],
-    reservations = keys[format][3],
+    format = format or "1",
+    column = format and "left" or "available",
+    orders = keys[first_key],
+    buyers = keys[first_key + 1],
+    reservations = keys[first_key + 2],
     available = available,
     r = reserved,
     s = sold,
-    longest = tonumber(field[4]) or 0,
-    furthest = tonumber(field[5]) or 0,
-    marked = marked,
-    has_details = field[6],
-    rules = { per_buyer = field[9], reservation = field[10], opens = field[11], closes = field[12], feed = field[13] },
-    trimmed = field[14],
-    awaited = field[15],
+    w = 0,
+    stored_sold = field[5],
+    longest = tonumber(field[6]) or 0,
+    furthest = tonumber(field[7]) or 0,
+    has_details = field[8],
+    lineage = lineage,
+    changes = tonumber(changes) or 0,
+    checked = checked,
+    server = server,
+    is_current = reserved == 0,
+    known = {},
+    bought = {},
   }
+  if not marked then
+    stock.fields = { "longest", "0", "furthest", "0" }
+  end
+  if format then
+    local rule = redis.call("HMGET", keys.totals, "per_buyer", "reservation", "opens", "closes", "feed", "awaited")
+    stock.limit, stock.span, stock.logs, stock.awaited = tonumber(rule[1]), tonumber(rule[2]), rule[5], rule[6]
+    if rule[4] and ledger.now >= tonumber(rule[4]) then
+      stock.shut, stock.is_closed = { ok = "ended" }, true
+    elseif rule[3] and ledger.now < tonumber(rule[3]) then
+      stock.shut = { ok = "not_open" }
+    end
+  end
+  if format == "3" then
+    local more = redis.call("HMGET", keys.totals, "units", "waiting", "wait_list", "turns")
+    stock.w, stock.wait_list, stock.turns = tonumber(more[2]) or 0, tonumber(more[3]), tonumber(more[4]) or 0
+    stock.shelf = more[1] and require("kinds.stock.lib.shelf")(ledger, stock)
+    stock.is_current = reserved == 0 and stock.w == 0
+  end
+  if field[10] then
+    stock.stopped, stock.shut = field[10], require("kinds.stock.lib.rolled_back")
+  end
+  return stock
 end

@@ -1,49 +1,47 @@
--- Buys or reserves, for with_lines.lua. A stock's keys come with its line's count and its handle's options. A
--- reservation of "0" means to buy.
-local buyer = ARG.buyer
+-- Makes the function that buys or reserves one order in each of some lines. Their orders are all absent, or alike. It
+-- returns nothing, or a refusal and the line at fault. `earlier(item)` is what another copy of the request was told.
+return function(ledger, earlier)
+  local shortage, move = require("kinds.stock.lib.shortage")(ledger), ledger.move
 
-local function place_again(ledger, orders, buys)
-  for at, order in ipairs(orders) do
-    local original = order.details and string.match(order.details, "^%d+") or order.count
-    if order.buyer ~= buyer or tonumber(original) ~= tonumber(order.stock.keys.count) then
-      return { ok = "conflict" }, at
+  return function(lines, id, buyer, item)
+    local first = lines[1]
+    if first.order then
+      return require("kinds.stock.lib.place_again")(ledger, lines, buyer, earlier, item)
     end
-  end
-  local state = orders[1].state
-  if state == "e" or state == "c" then
-    return { ok = state == "e" and "expired" or "cancelled" }
-  elseif state == "r" and buys then
-    ledger.move(orders, "s")
-  else
-    ledger.touch(orders[1])
-  end
-end
-
-local function broken_rule(rules, now)
-  if rules.closes and now >= tonumber(rules.closes) then
-    return { ok = "ended" }
-  elseif rules.opens and now < tonumber(rules.opens) then
-    return { ok = "not_open" }
-  elseif rules.per_buyer and buyer == "" then
-    return { ok = "config the order needs a buyer, since the stock has a per_buyer rule" }
-  end
-end
-
-return function(ledger, stocks, orders)
-  local buys, span = stocks[1].keys.reservation == "0", math.huge
-  if orders[1] then
-    return place_again(ledger, orders, buys)
-  end
-  local shortage = require("kinds.stock.lib.shortage")
-  for at, stock in ipairs(stocks) do
-    local count = stock.keys.count
-    local details = MAYBE_ARG.has_data and count .. " " .. (MAYBE_ARG.data or "")
-    orders[at] = { stock = stock, id = ARG.order, count = tonumber(count), buyer = buyer, details = details }
-    local refusal = broken_rule(stock.rules, ledger.now) or shortage(ledger, orders[at])
+    local state, span = first.action == "buy" and "s" or "r", nil
+    for at = 1, #lines do
+      local line = lines[at]
+      local stock = line.stock
+      local refusal = stock.shut
+        or buyer == "" and stock.limit and {
+          ok = "config the order needs a buyer, since the stock has a per_buyer rule",
+        }
+        or shortage(line, buyer, line.count, line.units)
+      if refusal and not (line.waits and refusal.ok == "sold_out" and stock.w < (stock.wait_list or 0)) then
+        return refusal, at
+      elseif refusal then
+        state, line.extra = "w", string.format("@%d", stock.span or line.span)
+      elseif state == "r" and not (span and span < (stock.span or line.span)) then
+        span = stock.span or line.span
+      end
+    end
+    local refusal = earlier(item)
     if refusal then
-      return refusal, at
+      return { ok = refusal }
+    elseif not first.stock.is_touched then
+      ledger.touch(first.stock)
     end
-    span = math.min(span, tonumber(stock.rules.reservation or stock.keys.reservation))
+    if ledger.full then
+      return ledger.full
+    end
+    for at = 1, #lines do
+      local line = lines[at]
+      -- stylua: ignore
+      line.order = {
+        stock = line.stock, id = id, count = line.count, extra = line.extra, buyer = buyer, details = line.details,
+        state = false, ends = false, text = false, changed = false,
+      }
+      move(line.order, state, span and ledger.now + span)
+    end
   end
-  ledger.move(orders, buys and "s" or "r", not buys and ledger.now + span)
 end

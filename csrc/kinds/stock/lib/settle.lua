@@ -1,41 +1,39 @@
--- What can be done with an order that exists, for with_lines.lua.
-local action = ARG.action
-local REFUSALS = { r = "not_sold", s = "sold", c = "cancelled", e = "expired" }
-
-local function sell_lapsed(ledger, orders)
-  local shortage = require("kinds.stock.lib.shortage")
-  for at, order in ipairs(orders) do
-    local refusal = shortage(ledger, order)
-    if refusal then
-      return refusal, at
+-- Makes the function that changes or reads an order that exists. It returns what that of place.lua does.
+return function(ledger, earlier)
+  return function(lines, item)
+    local first = lines[1]
+    local action, order = first.action, first.order
+    if not order then
+      return { ok = "no_order" }
+    elseif action == "order" then
+      return
     end
-  end
-  ledger.move(orders, "s")
-end
-
-return function(ledger, _, orders, was_done)
-  if not orders[1] then
-    return { ok = "no_order" }
-  elseif action == "order" then
-    return
-  end
-  local state, keep = orders[1].state, tonumber(MAYBE_ARG.keep) or 0
-  local goal = action == "extend" and "r" or (action == "confirm" or keep > 0) and "s" or "c"
-  if was_done then
-    ledger.touch(orders[1])
-  elseif action == "extend" and state == "r" then
-    ledger.move(orders, "r", ledger.now + MAYBE_ARG.span)
-    -- The one change that the order does not show to a second copy of the request.
-    redis.call("SET", KEY.record, "done", "PXAT", string.format("%d", ARG.deadline + 1000))
-  elseif action == "refund" and state == "s" and keep > 0 and keep < orders[1].count then
-    ledger.move(orders, "s", 0, keep)
-  elseif state == goal then
-    ledger.touch(orders[1])
-  elseif state == "e" and MAYBE_ARG.late then
-    return sell_lapsed(ledger, orders)
-  elseif state == "r" and action ~= "refund" or state == "s" and (action == "cancel" or action == "refund") then
-    ledger.move(orders, goal)
-  else
-    return { ok = REFUSALS[state] }
+    local state, keep, outcome = order.state, action == "refund" and first.count or 0, earlier(item)
+    local goal = action == "extend" and "r" or (action == "confirm" or keep > 0) and "s" or "c"
+    local is_open = state == "r" or state == "w" and goal == "c"
+    local moves = is_open and action ~= "refund" or state == "s" and goal == "c" and action ~= "unreserve"
+    if outcome == "done" then
+      moves = false
+    elseif outcome then
+      return { ok = outcome }
+    elseif first.late and (state == "c" or state == "e" and not string.find(order.extra, "^@")) then
+      return require("kinds.stock.lib.sell_late")(ledger, lines)
+    elseif state == "s" and keep > 0 then
+      local refusal = first.units and require("kinds.stock.lib.keep_units")(order, first.units)
+      if refusal then
+        return refusal
+      end
+      moves = keep < order.count
+    elseif not moves and state ~= goal then
+      local code = ({ s = "sold", c = "cancelled", e = "expired", w = action ~= "refund" and "waiting" })[state]
+      return { ok = code or "not_sold" }
+    end
+    for at = 1, #lines do
+      if moves then
+        ledger.move(lines[at].order, goal, goal == "r" and ledger.now + first.span, keep > 0 and keep, first.removes)
+      else
+        ledger.touch(lines[at].stock)
+      end
+    end
   end
 end

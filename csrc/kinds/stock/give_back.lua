@@ -1,0 +1,2 @@
+-- Cancels and refunds orders.
+return require("kinds.stock.lib.batch")()

@@ -1,0 +1,31 @@
+-- Repeats the placing of an order that exists, as place.lua does for a new one.
+return function(ledger, lines, buyer, earlier, item)
+  for at, line in ipairs(lines) do
+    local order = line.order
+    local original = order.details and string.match(order.details, "^%d+") or order.count
+    if order.buyer ~= buyer or tonumber(original) ~= line.count then
+      return { ok = "conflict" }, at
+    end
+    local had = line.units and "," .. string.sub(order.extra, 2) .. ","
+    for name in string.gmatch(line.units or "", "[^,]+") do
+      if string.find(order.extra, "^@") or not string.find(had, "," .. name .. ",", 1, true) then
+        return { ok = "conflict" }, at
+      end
+    end
+  end
+  local state, buys = lines[1].order.state, lines[1].action == "buy"
+  if state == "e" or state == "c" or state == "w" and buys then
+    return { ok = state == "e" and "expired" or state == "c" and "cancelled" or "waiting" }
+  end
+  local sells = state == "r" and buys
+  local refusal = sells and earlier(item)
+  if refusal then
+    return { ok = refusal }
+  end
+  for _, line in ipairs(lines) do
+    ledger.touch(line.stock)
+    if sells then
+      ledger.move(line.order, "s")
+    end
+  end
+end

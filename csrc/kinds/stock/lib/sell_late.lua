@@ -1,0 +1,29 @@
+-- A late confirm of an order that has expired or been cancelled, for settle.lua. A refusal is final: the order is
+-- cancelled, and the refusal ends with " @" and the stocks' marks, which has replicas confirm it.
+return function(ledger, lines)
+  local shortage, refusal, at_fault = require("kinds.stock.lib.shortage")(ledger), nil, nil
+  local is_cancelled = lines[1].order.state == "c"
+  for at, line in ipairs(is_cancelled and {} or lines) do
+    local order = line.order
+    if line.stock.stopped then
+      return line.stock.shut, at
+    elseif not refusal then
+      refusal, at_fault = shortage(line, order.buyer, order.count, string.match(order.extra, "^=(.*)")), at
+    end
+  end
+  if refusal and refusal.err then
+    return refusal, at_fault
+  end
+  local marks = {}
+  for at, line in ipairs(lines) do
+    ledger.touch(line.stock)
+    marks[at] = line.stock.mark
+    if not is_cancelled then
+      line.order.extra = refusal and line.order.extra or line.extra
+      ledger.move(line.order, refusal and "c" or "s")
+    end
+  end
+  if refusal or is_cancelled then
+    return { ok = (refusal and refusal.ok or "cancelled") .. " @" .. table.concat(marks, ",") }, at_fault
+  end
+end
