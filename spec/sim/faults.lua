@@ -117,7 +117,7 @@ define("partition", {}, function(_, process)
 end)
 
 define("cut_off", {}, function(fault, process)
-  for _, connection in ipairs(fault.random.chance(0.5) and process.network:connections() or {}) do
+  for _, connection in ipairs(some_connections(fault, process)) do
     connection:reset()
   end
   return process.network:refuse()
@@ -137,7 +137,7 @@ define("pause", {}, function(_, process)
   return process:pause()
 end)
 
-define("stall", { gentle = true, weight = 2 }, function(_, process)
+define("stall", { gentle = true, weight = 3 }, function(_, process)
   return process:stall()
 end)
 
@@ -151,7 +151,7 @@ define("exit", { abrupt = true, weight = 0.5 }, function(_, process)
   end
 end)
 
-define("close_client", { gentle = true }, function(fault, process)
+define("close_client", { gentle = true, weight = 1.5 }, function(fault, process)
   fault.run:close_client(process)
 end)
 

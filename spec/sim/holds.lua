@@ -213,12 +213,26 @@ function Claim:used_by(task)
   end)
 end
 
+-- An entry that a holder has left in the queue would have the lock handed back to it, after it has been another's.
+local function check_queue(book)
+  local world = book.world
+  book.queue = book.queue or world:redis("KEYS", book.key .. ":redlatch:queue:*")[1]
+  for _, entry in ipairs(book.queue and world:redis("ZRANGE", book.queue, 0, -1) or {}) do
+    world:check(world:redis("HEXISTS", book.key, entry:match "%S+") == 0, "only waiters are queued", "%s", entry)
+  end
+end
+
 function Claim:granted(hold)
   local process = hold.process
   self.hold, self.name, self.granted_at = process:keep(hold), hold.label, self.world:now()
   self.token = process:peek(hold, "token")
   self:used_by(self.task)
   self:observe()
+  for _, book in ipairs(self.books) do
+    if book.key and not self.run:calm() and not book.overridden then
+      check_queue(book)
+    end
+  end
   self.world:after(LOOK_EVERY, look_again, self)
 end
 

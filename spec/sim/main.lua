@@ -41,6 +41,7 @@ driver.on_crash(function()
   print(table.concat(lines, "\n", math.max(#lines - LINES_BEFORE_A_CRASH, 1)))
 end)
 
+collectgarbage("incremental", 400)
 io.stdout:setvbuf "line"
 for seed = first, first + count - 1 do
   local its_plan = plan.draw(seed, only)

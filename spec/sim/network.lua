@@ -159,7 +159,7 @@ end
 function Network:send(id, bytes)
   local connection, from = self.all[id], 1
   local delay = connection:delay "request"
-  bytes = connection.unsent .. bytes
+  bytes, self.latest, self.latest_at = connection.unsent .. bytes, connection, connection.world.time
   for last in
     function()
       return driver.command_end(bytes, from)

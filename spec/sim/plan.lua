@@ -108,19 +108,20 @@ function plan.draw(seed, only)
     }
   end
 
-  -- Most faults strike while a step is under way.
+  -- A fault is armed at a time, or else when a step waits for the so-manyth time. It strikes at the so-manyth request
+  -- of its process from then, or at once.
   local kinds, longest = draw_faults(random, features), random.pick { 0.3, 1, 1, 4 }
-  for id = 1, random.pick { 0, 3, 6, 6, 12, 12, 24, 40 } do
+  for id = 1, random.pick { 0, 4, 8, 8, 16, 16, 30, 60 } do
     local kind, step = random.weighted(kinds), random.pick(self.steps)
-    local aimed = random.chance(0.7)
-    self.faults[id] = {
-      id = id,
-      at = aimed and step.at or random.fraction() * self.seconds,
-      process = step.process,
-      name = kind.name,
-      request = (kind.on_request or aimed and random.chance(0.7)) and random.pick { 1, 1, 1, 2, 2, 3, 4, 6 } or nil,
-      seconds = kind.seconds or random.span(longest / random.pick { 2, 2, 100 }, longest),
-    }
+    local fault = { id = id, name = kind.name, lag = random.fraction() * 2 * self.latency }
+    if random.chance(0.75) then
+      fault.step, fault.wait = step.id, random.pick { 1, 1, 1, 2, 2, 2, 3, 3, 4, 5 }
+    else
+      fault.at, fault.process = random.chance(0.5) and step.at or random.fraction() * self.seconds, step.process
+    end
+    fault.request = (kind.on_request or random.chance(0.3)) and random.pick { 1, 1, 1, 1, 2, 2, 3, 5 } or 0
+    fault.seconds = kind.seconds or random.span(longest / random.pick { 2, 2, 100 }, longest)
+    self.faults[id] = fault
   end
   return self
 end

@@ -188,9 +188,11 @@ function follow(self, task, what, ...)
   elseif what == "wait" then
     self.waiting[...], self.signal = task, select(2, ...)
     self:review()
+    self.world.on_wait(task)
     coroutine.yield()
     return resume(self, task)
   elseif what == "sleep" then
+    self.world.on_wait(task)
     self.world:sleep(...)
     return resume(self, task)
   end
@@ -214,9 +216,7 @@ local function report(self, task, call, how, ...)
   end
   call.code = how == "returned" and not made and select(3, ...) or nil
   reach.note_code(call.code)
-  if world.on_result then
-    world.on_result(task, call, how, ...)
-  end
+  world.on_result(task, call, how, ...)
   return conclude(how, ...)
 end
 

@@ -67,7 +67,10 @@ end
 --- Starts `fn(task)` beside `parent`: in the same process, or in the one at `position`.
 function Run:fork(parent, fn, position)
   parent.forks = parent.forks + 1
-  return self:spawn(position and self:process(position) or parent.process, parent.stream .. "." .. parent.forks, fn)
+  local process = position and self:process(position) or parent.process
+  local task = self:spawn(process, parent.stream .. "." .. parent.forks, fn)
+  task.step = parent.step
+  return task
 end
 
 --- Whether one of the task's clients has been closed, or is being closed.
@@ -120,6 +123,7 @@ local function judge(self, task, call, how, ...)
   if OUTAGES[code] then
     local explained = self.disturbed or self.any_closed or call.target.process:frozen() > call.frozen
     explained = explained or code == "no_quorum" and self.plan.client.max_pending
+    explained = explained or code == "unavailable" and select(2, ...):find "is suspended"
     world:check(explained, "an outage has a cause", "%s gave %s", call.title, code)
   elseif code == "closed" then
     world:check(self:closed(task), "only a closed client gives closed", "%s", call.title)
@@ -162,32 +166,50 @@ local function strike(self, planned, process, connection)
   end
 end
 
-local function arm(self, planned)
-  local process, left = self:process(planned.process), planned.request
-  if not left then
-    return strike(self, planned, process)
+local function arm(self, planned, process)
+  local network, left = process.network, planned.request
+  local function spring(connection)
+    if faults[planned.name].on_request then
+      return strike(self, planned, process, connection)
+    end
+    self.world:after(planned.lag, function()
+      strike(self, planned, process, connection)
+    end)
   end
-  process.network:trap(function(connection, request)
+  -- A call that has begun to wait may have sent its request just now.
+  left = left - (left > 0 and network.latest_at == self.world.time and 1 or 0)
+  if left == 0 then
+    return spring(planned.request > 0 and network.latest or nil)
+  end
+  network:trap(function(connection, request)
     -- Most of a greeting is passed over, or few faults would get beyond it.
     local short = #request < 50 and not request:find "SUBSCRIBE"
     left = left - ((not short or connection.random.chance(0.1)) and 1 or 0)
-    if left == 0 and faults[planned.name].on_request then
-      strike(self, planned, process, connection)
-    elseif left == 0 then
-      self.world:after(connection.random.fraction() * 2 * self.world.latency, function()
-        strike(self, planned, process, connection)
-      end)
+    if left == 0 then
+      spring(connection)
     end
     return left == 0
   end)
 end
 
+local function on_wait(self, task)
+  local step = task.step
+  if step then
+    step.waits = step.waits + 1
+    for _, fault in ipairs(self.plan.faults) do
+      if fault.step == step.id and fault.wait == step.waits then
+        arm(self, fault, task.process)
+      end
+    end
+  end
+end
+
 local function start_step(self, step)
   local action = features[step.feature].actions[step.action]
-  self:spawn(self:process(step.process), "step " .. step.id, function(task)
-    task.blocks = step.blocks
+  local task = self:spawn(self:process(step.process), "step " .. step.id, function(task)
     action(task, self.states[step.feature])
   end)
+  task.blocks, task.step = step.blocks, { id = step.id, waits = 0 }
 end
 
 local function collect_everywhere(self)
@@ -253,6 +275,9 @@ end
 local function perform(self, world)
   local plan = self.plan
   self.world, world:server().replicas = world, 1
+  function world.on_wait(task)
+    on_wait(self, task)
+  end
   function world.on_result(...)
     judge(self, ...)
   end
@@ -261,9 +286,11 @@ local function perform(self, world)
   end)
 
   for _, fault in ipairs(plan.faults) do
-    world:after(fault.at, function()
-      arm(self, fault)
-    end)
+    if not fault.step then
+      world:after(fault.at, function()
+        arm(self, fault, self:process(fault.process))
+      end)
+    end
   end
   for _, step in ipairs(plan.steps) do
     world:after(step.at, function()

@@ -34,8 +34,8 @@ $(OUT)/sim_process.so: $(SIM_OBJECTS)
 	  $(HIREDIS_LIBS) $(if $(filter yes,$(TLS)),$(OPENSSL_LIBS)) -pthread -lm -ldl && mv $@.$$$$ $@
 
 # It needs the module's libraries only to keep them loaded while copies of the module come and go.
-$(OUT)/sim_driver.so: spec/sim/native/driver.c spec/sim/native/turn.h
-	$(SPEC_CC) -shared -fPIC -pthread -ldl -Wl,--no-as-needed $(if $(filter yes,$(TLS)),$(OPENSSL_LIBS))
+$(OUT)/sim_driver.so: $(addprefix spec/sim/native/,driver.c agenda.c agenda.h turn.h)
+	$(SPEC_CC) $(word 2,$^) -shared -fPIC -pthread -ldl -Wl,--no-as-needed $(if $(filter yes,$(TLS)),$(OPENSSL_LIBS))
 
 $(OUT)/sim_redis_preload.so: spec/sim/native/redis_preload.c spec/sim/native/turn.h
 	$(SPEC_CC) -shared -fPIC -pthread -ldl

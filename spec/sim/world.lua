@@ -12,11 +12,13 @@ World.__index, Task.__index = World, Task
 local FIRST_PORT, EPOCH = 6379, 1800000000
 local STOP = setmetatable({}, { __name = "the run has ended" })
 
-local floor = math.floor
-
 local function microseconds(seconds)
   return math.ceil(seconds * 1e6 - 1e-3)
 end
+
+--- For whoever wants to know when a task begins to wait inside a call, and what each call gave.
+function World.on_wait(_) end
+function World.on_result(_, _, _) end
 
 function World:now()
   return self.time / 1e6
@@ -28,36 +30,15 @@ function World:tick()
   return self.ticks
 end
 
-local function before(a, b)
-  return a[1] < b[1] or a[1] == b[1] and a[2] < b[2]
-end
-
 --- Calls `fn(argument)` at `time`, in microseconds.
 function World:at(time, fn, argument)
-  local heap, event = self.events, { math.max(time, self.time), self:tick(), fn, argument }
-  local at = #heap + 1
-  while at > 1 and before(event, heap[floor(at / 2)]) do
-    heap[at], at = heap[floor(at / 2)], floor(at / 2)
-  end
-  heap[at] = event
+  local tick = self.ticks + 1
+  self.ticks, self.functions[tick], self.arguments[tick] = tick, fn, argument
+  self.agenda:push(time > self.time and time or self.time, tick)
 end
 
 function World:after(seconds, fn, argument)
   self:at(self.time + microseconds(seconds), fn, argument)
-end
-
-local function pop(heap)
-  local first, last, at = heap[1], table.remove(heap), 1
-  local size = #heap
-  while at * 2 <= size do
-    local child = at * 2 < size and before(heap[at * 2 + 1], heap[at * 2]) and at * 2 + 1 or at * 2
-    if not before(heap[child], last) then
-      break
-    end
-    heap[at], at = heap[child], child
-  end
-  heap[at] = size > 0 and last or nil
-  return first
 end
 
 function World:record(text)
@@ -98,10 +79,13 @@ function World:protect(fn, ...)
 end
 
 local function run_events(self, done)
+  local agenda, functions, arguments = self.agenda, self.functions, self.arguments
   while not (self.failure or done()) do
-    local event = pop(self.events) or self:fail("every call returns", "nothing is left to happen")
-    self.time, self.task = event[1], nil
-    event[3](event[4])
+    local time, tick = agenda:pop()
+    local fn = functions[tick] or self:fail("every call returns", "nothing is left to happen")
+    local argument = arguments[tick]
+    self.time, self.task, functions[tick], arguments[tick] = time, nil, nil, nil
+    fn(argument)
   end
 end
 
@@ -235,7 +219,9 @@ return function(options, main)
     calls = 0,
     last_task = 0,
     last_object = 0,
-    events = {},
+    agenda = driver.agenda(),
+    functions = {},
+    arguments = {},
     tasks = {},
     processes = {},
     servers = {},

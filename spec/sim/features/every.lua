@@ -1,21 +1,40 @@
 -- A lock with `every`: one run in each period, and no period is spent without its run.
 local holds = require "spec.sim.holds"
+local show = require "spec.sim.show"
 local updates = require "spec.sim.updates"
 
 local feature = { actions = {}, weights = { force_release = 0.1 } }
 local actions = feature.actions
 
-function feature.setup(task)
-  local random = task.random
-  local state = { habits = holds.habits(random), periods = {}, runs = {} }
-  state.options = { every = random.pick { 0.2, 1, 5 }, offset = random.maybe(0.3, 0.125) }
-  state.book = holds.book(task.run, { key = task.run.prefix .. "job" })
-  state.cell = updates.cell(state.book, "job's value;")
-  return state
-end
+-- For a grant that nobody collects to be undone.
+local TIME_TO_UNDO = 1
 
 local function period_at(state, world, time)
   return math.floor((world.epoch / 1e6 + time - (state.options.offset or 0)) / state.options.every)
+end
+
+-- Notes whether Redis has the present period as spent, by the key that docs/keys.md describes.
+local function look_at_period(state, world)
+  state.key = state.key or world:redis("KEYS", "*job:redlatch:period:*")[1]
+  local start = tonumber((state.key and world:redis("GET", state.key) or "0"):match "%d+") / 1000
+  local period = period_at(state, world, world:now())
+  if period_at(state, world, start + 0.001 - world.epoch / 1e6) ~= period then
+    state.spent[period] = nil
+  elseif period_at(state, world, world:now() + TIME_TO_UNDO) == period then
+    state.spent[period] = true
+  end
+end
+
+function feature.setup(task)
+  local random = task.random
+  local state = { habits = holds.habits(random), spent = {}, runs = {} }
+  state.options = { every = random.pick { 0.2, 2, 5 }, offset = random.maybe(0.3, 0.125) }
+  task.world:server():watch("job:redlatch:period", function()
+    look_at_period(state, task.world)
+  end)
+  state.book = holds.book(task.run, { key = task.run.prefix .. "job" })
+  state.cell = updates.cell(state.book, "job's value;")
+  return state
 end
 
 -- An update does not say which period it ran in: one from its call until now.
@@ -37,6 +56,16 @@ local function check_runs(state, world)
       period = period + 1
     end
     used[period] = world:check(period <= run.to, "a period has one run")
+  end
+end
+
+local function check_spent_periods(state, world)
+  for _, period in ipairs(show.sorted_keys(state.spent)) do
+    local its_run
+    for _, run in ipairs(state.runs) do
+      its_run = its_run or not run.counted and run.from <= period and period <= run.to and run
+    end
+    world:check(its_run, "a grant that never reaches its caller leaves the period free").counted = true
   end
 end
 
@@ -101,6 +130,9 @@ end
 
 function feature.finish(task, state)
   check_runs(state, task.world)
+  if not (task.run.disturbed_earlier or task.run.any_closed or state.book.overridden) then
+    check_spent_periods(state, task.world)
+  end
   holds.check_served(task, function(wait)
     return task.client:lock("job", state.options):acquire(wait + state.options.every)
   end)

@@ -1,4 +1,5 @@
 /* What the simulator's Lua cannot do by itself: load copies of the module, and give a real Redis its turns. */
+#include "agenda.h"
 #include "turn.h"
 
 #include <dlfcn.h>
@@ -240,7 +241,7 @@ int luaopen_sim_driver(lua_State *L) {
         {"connect", open_connection}, {"close", close_connection}, {"exchange", exchange}, {"__gc", stop_redis}, {0}};
     static const luaL_Reg functions[] = {{"start_redis", start_redis},
                                          {"command_end", command_end},
-                                         {"hash", hash},
+                                         {"hash", hash}, {"agenda", sim_new_agenda},
                                          {"mix", mix},
                                          {"load", load},
                                          {"unload", unload},
