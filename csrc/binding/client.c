@@ -4,11 +4,18 @@
 #include "binding/settings.h"
 #include "client/configure.h"
 #include "client/presence_check.h"
+#include "redis/address.h"
+#include "redis/cluster.h"
+#include "redis/sentinel.h"
 
 #include <math.h>
 
 /* After the request that made it, and after a timer that it was passed to. One that is used beyond that is shared. */
 #define RESTS_OF_A_HANDLERS_CLIENT 2
+
+static const rl_discovery *const discoveries[] = {[RL_STANDALONE] = &rl_address_discovery,
+                                                  [RL_SENTINEL] = &rl_sentinel_discovery,
+                                                  [RL_CLUSTER] = &rl_cluster_discovery};
 
 static int make_client(lua_State *L, bool on_cluster) {
     rl_call call = rl_call_open(L);
@@ -19,6 +26,7 @@ static int make_client(lua_State *L, bool on_cluster) {
         return rl_push_error(L, &error);
     if (on_cluster)
         settings.config.topology = RL_CLUSTER;
+    settings.config.discovery = discoveries[settings.config.topology];
     rl_client_set *set = &rl_state_of(L)->set;
     rl_client **box = rl_box_new(L, RL_TYPE_CLIENT, sizeof(rl_client *));
     rl_mutex_lock();
@@ -108,7 +116,8 @@ static int client_stats(lua_State *L) {
     const rl_client *client = rl_self(L, RL_TYPE_CLIENT);
     rl_mutex_lock();
     rl_stats stats = client->stats;
-    uint64_t pending = client->pending, reconnects = client->router.reconnects;
+    uint64_t pending = client->pending, reconnects = client->router.reconnects, degraded = client->router.degraded;
+    int missing_replicas = rl_router_missing_replicas(&client->router);
     rl_mutex_unlock();
 
     bool polls = call.site->phase[0] && !rl_nginx_wakes_by_event(call.state);
@@ -122,6 +131,8 @@ static int client_stats(lua_State *L) {
     rl_set_integer(L, "losses", (int64_t)stats.losses);
     rl_set_integer(L, "renewals", (int64_t)stats.renewals);
     rl_set_integer(L, "reconnects", (int64_t)reconnects);
+    rl_set_integer(L, "missing_replicas", missing_replicas);
+    rl_set_integer(L, "degraded", (int64_t)degraded);
     lua_newtable(L);
     for (rl_code code = RL_OK; code < RL_CODE_COUNT; code++)
         if (stats.errors[code])
@@ -134,15 +145,20 @@ static int client_stats(lua_State *L) {
     return 1;
 }
 
+typedef struct primary_facts {
+    rl_label label;
+    int announced_replicas;
+} primary_facts;
+
 /* The primary at this position among those known, or NULL. Nodes last as long as the router stays open. */
-static rl_node *primary_at(rl_client *client, int64_t position, rl_label *label) {
+static rl_node *primary_at(rl_client *client, int64_t position, primary_facts *facts) {
     rl_node *found = NULL;
     rl_mutex_lock();
     if (client->router.open) {
         RL_EACH(at, &client->router.nodes) {
             rl_node *node = RL_CONTAINER(at, rl_node, in_router);
             if (node->serves && --position == 0)
-                *label = rl_endpoint_label(&(found = node)->endpoint);
+                *facts = (primary_facts){rl_endpoint_label(&(found = node)->endpoint), node->replicas.announced};
         }
     }
     rl_mutex_unlock();
@@ -152,12 +168,16 @@ static rl_node *primary_at(rl_client *client, int64_t position, rl_label *label)
 /* For check.lua: the primaries known so far, and the settings that it judges. */
 static int describe_setup(lua_State *L) {
     rl_client *client = rl_self(L, RL_TYPE_CLIENT);
-    rl_label label;
+    primary_facts facts;
     lua_newtable(L);
-    for (int at = 1; primary_at(client, at, &label); at++) {
-        lua_pushstring(L, label.text);
+    lua_newtable(L);
+    for (int at = 1; primary_at(client, at, &facts); at++) {
+        lua_pushstring(L, facts.label.text);
+        lua_rawseti(L, -3, at);
+        lua_pushinteger(L, facts.announced_replicas);
         lua_rawseti(L, -2, at);
     }
+    lua_setfield(L, -2, "announced");
     rl_set_integer(L, "replicas", client->settings.config.replicas);
     rl_set_text(L, "confirm", rl_text(client->settings.config.confirm_all ? "all" : "grants"));
     rl_set_number(L, "takeover", rl_seconds(client->settings.options.takeover));
@@ -167,11 +187,11 @@ static int describe_setup(lua_State *L) {
 
 /* Takes the position off the stack. */
 static rl_node *take_primary(const rl_call *call, rl_client *client) {
-    rl_label label;
+    primary_facts facts;
     rl_mutex_lock();
     rl_scope_keep_connected(call->request ? call->scope : NULL, client);
     rl_mutex_unlock();
-    rl_node *node = primary_at(client, rl_check_integer(call->L, 2, "position", 1, RL_MAX_COUNT), &label);
+    rl_node *node = primary_at(client, rl_check_integer(call->L, 2, "position", 1, RL_MAX_COUNT), &facts);
     lua_remove(call->L, 2);
     return node;
 }

@@ -142,7 +142,7 @@ int rl_run_command(rl_call *call, rl_client *client, rl_command command) {
     reserve(L, &list, (size_t)top - 1, guard);
     for (int index = 2; index <= top; index++)
         add_word(L, &list, index, "argument", (size_t)index - 1);
-    const char *objection = rl_catalog_objection(list.items, list.count);
+    const char *objection = command.node ? NULL : rl_catalog_objection(list.items, list.count);
     if (objection)
         rl_raise(L, "cannot send %s: %s", name.data, objection);
     if (guard && rl_catalog_runs_code(name))

@@ -139,6 +139,17 @@ bool rl_read_new_credentials(lua_State *L, int table, rl_config *config, rl_erro
     return read_tls(L, table, config, error) && prepare_tls(config, error);
 }
 
+static void read_replicas(lua_State *L, int table, rl_config *config) {
+    if (!rl_push_option(L, table, "replicas"))
+        return;
+    rl_slice word = lua_type(L, -1) == LUA_TSTRING ? rl_slice_trim(rl_to_slice(L, -1)) : rl_text("0");
+    if (!rl_slice_is(word, "auto") && !(word.size && rl_is_one_of(word.data[0], "0123456789")))
+        rl_raise(L, "replicas must be \"auto\" or a whole number");
+    if (!rl_slice_is(word, "auto"))
+        config->replicas = (int)rl_check_integer(L, -1, "replicas", 0, 1000);
+    lua_pop(L, 1);
+}
+
 static void read_confirm(lua_State *L, int table, rl_config *config) {
     if (!rl_push_option(L, table, "confirm"))
         return;
@@ -147,7 +158,7 @@ static void read_confirm(lua_State *L, int table, rl_config *config) {
         rl_raise(L, "confirm must be \"grants\" or \"all\"");
     config->confirm_all = choice == 2;
     if (config->confirm_all && !config->replicas)
-        rl_raise(L, "confirm = \"all\" needs replicas, the number of replicas that must confirm");
+        rl_raise(L, "confirm = \"all\" needs replicas to confirm, but replicas is 0");
     lua_pop(L, 1);
 }
 
@@ -168,12 +179,12 @@ static bool read_table(lua_State *L, int table, rl_settings *settings, rl_error 
                      RL_OPTION_NAMES);
     if (!read_servers(L, table, config, error))
         return false;
-    int64_t db = config->db, replicas = 0, max_pending = (int64_t)settings->max_pending;
+    int64_t db = config->db, max_pending = (int64_t)settings->max_pending;
     read_credentials(L, table, &config->credentials);
     rl_read_options(L, table, NULL, &settings->options);
     rl_check_takeover(L, &settings->options, &settings->options);
     rl_option_integer(L, table, "db", 0, RL_MAX_COUNT, &db);
-    rl_option_integer(L, table, "replicas", 0, 1000, &replicas);
+    read_replicas(L, table, config);
     rl_option_integer(L, table, "max_pending", 1, RL_MAX_COUNT, &max_pending);
     rl_option_duration(L, table, "io_timeout", RL_DURATION_IO_TIMEOUT, &config->io_timeout);
     rl_option_bytes(L, table, "prefix", settings->prefix, sizeof settings->prefix, &settings->prefix_size);
@@ -182,7 +193,8 @@ static bool read_table(lua_State *L, int table, rl_settings *settings, rl_error 
     rl_option_boolean(L, table, "allow_eviction", &config->allow_eviction);
     name_connections(settings);
     config->db = (int)db;
-    config->replicas = (int)replicas;
+    _Static_assert(sizeof config->prefix >= RL_MAX_PREFIX, "a prefix must fit");
+    memcpy(config->prefix, settings->prefix, config->prefix_size = settings->prefix_size);
     read_confirm(L, table, config);
     settings->max_pending = (size_t)max_pending;
     if (config->topology == RL_CLUSTER && db != 0)
@@ -193,7 +205,10 @@ static bool read_table(lua_State *L, int table, rl_settings *settings, rl_error 
 bool rl_read_settings(lua_State *L, int index, rl_settings *settings, rl_error *error) {
     *settings = (rl_settings){.options = RL_DEFAULT_OPTIONS,
                               .max_pending = 100000,
-                              .config = {.io_timeout = 3 * RL_SECOND, .tls_options.verify = true}};
+                              .config = {.io_timeout = 3 * RL_SECOND,
+                                         .replicas = RL_AUTO_REPLICAS,
+                                         .confirm_all = true,
+                                         .tls_options.verify = true}};
     bool usable;
     if (lua_istable(L, index))
         usable = read_table(L, index, settings, error);

@@ -1,6 +1,7 @@
 #include "redis/cluster.h"
 
-#include "redis/request.h"
+#include "redis/address.h"
+#include "redis/replicas.h"
 
 #include <stdlib.h>
 
@@ -42,6 +43,8 @@ static bool adopt_map(rl_node *origin, const redisReply *reply, rl_error *error)
         for (int slot = range.first; slot <= range.last; slot++)
             router->slots[slot] = node;
         remember_replicas(router, reply->element[at]);
+        if (node)
+            rl_replicas_announce(node, (int)rl_reply_count(reply->element[at]) - 3);
     }
     RL_EACH(at, &router->nodes)
         RL_CONTAINER(at, rl_node, in_router)->serves = false;
@@ -51,6 +54,15 @@ static bool adopt_map(rl_node *origin, const redisReply *reply, rl_error *error)
     return true;
 }
 
+/* A primary's map speaks for every primary but itself. */
+static void affirm_primaries(const rl_node *origin, rl_time asked_at) {
+    RL_EACH(at, &origin->router->nodes) {
+        rl_node *node = RL_CONTAINER(at, rl_node, in_router);
+        if (!node->serves || (origin->serves && node != origin))
+            rl_replicas_affirm(node, node->serves ? asked_at : 0);
+    }
+}
+
 static void on_slots(void *owner, rl_request *request) {
     rl_node *node = owner;
     rl_error error = request->error;
@@ -58,22 +70,43 @@ static void on_slots(void *owner, rl_request *request) {
         error.code = RL_CONFIG;
     if (request->reply && !adopt_map(node, request->reply, &error))
         rl_node_blame(node, &error);
+    rl_time asked_at = request->sent_at;
     rl_request_drop(&node->inquiry);
-    if (error.code)
+    if (error.code) {
         rl_router_inquiry_failed(node, &error);
-    else
-        rl_router_learned(node->router);
+        return;
+    }
+    rl_router_learned(node->router);
+    affirm_primaries(node, asked_at);
 }
 
-void rl_cluster_ask(rl_router *router) {
+/* Asks the next node in turn, so that a dead one costs one interval. With `besides`, it must be another primary. False
+ * if there is nobody to ask, even later. */
+static bool ask_next(rl_router *router, const rl_node *besides) {
     rl_list *start = router->last_asked ? &router->last_asked->in_router : router->nodes.prev, *at = start;
+    bool anybody = false;
     do {
         at = at->next == &router->nodes ? router->nodes.next : at->next;
         rl_node *node = RL_CONTAINER(at, rl_node, in_router);
+        if (besides && (node == besides || !node->serves))
+            continue;
+        anybody = true;
         if (node->inquiry)
             continue;
         router->last_asked = node;
         rl_router_inquire(node, (const char *[]){"CLUSTER", "SLOTS", NULL}, on_slots);
-        return;
+        break;
     } while (at != start);
+    return anybody;
 }
+
+static void ask(rl_router *router) {
+    ask_next(router, NULL);
+}
+
+static void ask_primacy(rl_node *node, bool in_vain) {
+    if (!ask_next(node->router, node))
+        rl_address_ask_primacy(node, in_vain);
+}
+
+const rl_discovery rl_cluster_discovery = {.ask = ask, .ask_primacy = ask_primacy, .witness = "no other primary said"};

@@ -10,5 +10,5 @@ typedef struct rl_slot_range {
 
 /* One entry of CLUSTER SLOTS, as answered by `origin`. No I/O. */
 bool rl_cluster_parse_range(const redisReply *entry, const rl_endpoint *origin, rl_slot_range *range);
-/* Asks the next node in turn, so that a dead one costs one interval. */
-void rl_cluster_ask(rl_router *router);
+
+extern const rl_discovery rl_cluster_discovery;

@@ -1,7 +1,7 @@
 #include "redis/greeting.h"
 
-#include "redis/router.h"
-#include "redis/verdict.h"
+#include "redis/replicas.h"
+#include "redis/survey.h"
 
 /* After this many hang-ups in a row, the greeting finds out which command causes them. After the second number, it
  * knows. */
@@ -100,29 +100,61 @@ static void check_role(rl_link *link, rl_slice role) {
         refuse(link, RL_UNAVAILABLE, true, "this address of the name is a replica");
 }
 
-static void admit_if_last(rl_link *link) {
-    if (!rl_link_closed(link) && link->count == 0)
+void rl_greeting_end_if_answered(rl_link *link) {
+    if (!rl_link_closed(link) && !link->greeted && link->count == 0)
         rl_lane_admit(link);
 }
 
-static void on_info(void *owner, rl_answer *answer) {
-    (void)owner;
-    if (usable(answer) && rl_slice_contains(rl_reply_text(answer->reply), "kvrocks_version:"))
-        refuse(answer->link, RL_CONFIG, false,
-               "this is Kvrocks, which cannot keep a lock: a crash can keep half of a script, a released lock still "
-               "looks held, and a refused write looks done");
-    admit_if_last(answer->link);
+static void refuse_garnet(rl_link *link) {
+    refuse(link, RL_CONFIG, false,
+           "this is Garnet, which cannot keep a lock: by default its scripts are not atomic, and a client cannot ask "
+           "whether they are");
 }
 
-/* Redis's HELLO gives the connection's id. Only a server whose HELLO does not is asked what it is. */
-static void check_product(rl_link *link, const redisReply *hello) {
-    rl_slice section = rl_text("server");
-    if (rl_reply_field(hello, "garnet_version"))
+static void refuse_32_bits(rl_link *link) {
+    refuse(link, RL_CONFIG, false,
+           "this is a 32-bit build of Redis, whose scripts overflow on a time in milliseconds, so it cannot keep a "
+           "lock: use a 64-bit build");
+}
+
+static void on_large_number(void *owner, rl_answer *answer) {
+    (void)owner;
+    if (rl_reply_is(answer->reply, REDIS_REPLY_STRING) && !rl_slice_is(rl_reply_text(answer->reply), "4294967296"))
+        refuse_32_bits(answer->link);
+    rl_greeting_end_if_answered(answer->link);
+}
+
+static void on_server_info(void *owner, rl_answer *answer) {
+    (void)owner;
+    rl_link *link = answer->link;
+    rl_slice info = usable(answer) ? rl_reply_text(answer->reply) : rl_text(""),
+             bits = rl_info_field(info, "arch_bits");
+    if (!rl_slice_copy(rl_info_field(info, "run_id"), link->run_id, sizeof link->run_id))
+        link->run_id[0] = 0;
+    if (rl_info_field(info, "garnet_version").size)
+        refuse_garnet(link);
+    else if (rl_info_field(info, "kvrocks_version").size)
         refuse(link, RL_CONFIG, false,
-               "this is Garnet, which cannot keep a lock: by default its scripts are not atomic, and a client cannot "
-               "ask whether they are");
-    else if (!rl_reply_field(hello, "id") && !link->lane->node->sentinel && !ask(link, on_info, "INFO", &section, 1))
-        refuse(link, RL_OVERLOADED, false, "out of memory");
+               "this is Kvrocks, which cannot keep a lock: a crash can keep half of a script, a released lock still "
+               "looks held, and a refused write looks done");
+    else if (rl_slice_is(bits, "32"))
+        refuse_32_bits(link);
+    else if (!bits.size && !link->lane->node->reached)
+        ask(link, on_large_number, "EVAL", (rl_slice[]){rl_text("return string.format('%d', 2^32)"), rl_text("0")}, 2);
+}
+
+static void on_sentinel_id(void *owner, rl_answer *answer) {
+    (void)owner;
+    if (!usable(answer) || !rl_slice_copy(rl_reply_text(answer->reply), answer->link->run_id, RL_RUN_ID_SIZE))
+        answer->link->run_id[0] = 0;
+}
+
+/* So that nothing is written which could never be confirmed. */
+static void on_trial_wait(void *owner, rl_answer *answer) {
+    (void)owner;
+    rl_error error;
+    if (rl_replicas_wait_refused(answer, &error))
+        rl_link_close(answer->link, &error);
 }
 
 static void on_hello(void *owner, rl_answer *answer) {
@@ -132,8 +164,11 @@ static void on_hello(void *owner, rl_answer *answer) {
     rl_link *link = answer->link;
     rl_slice mode = rl_reply_text(rl_reply_field(answer->reply, "mode"));
     bool wants_sentinel = link->lane->node->sentinel, wants_cluster = config_of(link)->topology == RL_CLUSTER;
-    check_product(link, answer->reply);
-    if (rl_slice_is(mode, "cluster") && !wants_cluster)
+    rl_slice version = rl_reply_text(rl_reply_field(answer->reply, "version"));
+    link->wait.covers_all_links = rl_slice_starts(version, "6.") || rl_slice_starts(version, "7.0.");
+    if (rl_reply_field(answer->reply, "garnet_version"))
+        refuse_garnet(link);
+    else if (rl_slice_is(mode, "cluster") && !wants_cluster)
         refuse(link, RL_CONFIG, false, "this is a cluster node: give it as cluster = { \"host:port\" }");
     else if (rl_slice_is(mode, "sentinel") && !wants_sentinel)
         refuse(link, RL_CONFIG, false,
@@ -178,7 +213,7 @@ static void on_last(void *owner, rl_answer *answer) {
     rl_time time;
     if (usable(answer) && rl_greeting_parse_time(answer->reply, &time))
         rl_node_set_clock(answer->link->lane->node, time);
-    admit_if_last(answer->link);
+    rl_greeting_end_if_answered(answer->link);
 }
 
 static bool authenticate(rl_link *link, const rl_credentials *credentials) {
@@ -189,19 +224,27 @@ static bool authenticate(rl_link *link, const rl_credentials *credentials) {
     return words[1].size == 0 || ask(link, on_auth, "AUTH", &words[1], 1);
 }
 
-static bool ask_questions(rl_link *link) {
+static bool ask_server(rl_link *link) {
     const rl_config *config = config_of(link);
-    bool sentinel = link->lane->node->sentinel;
+    rl_lane_id lane = link->lane->id;
     rl_digits space;
-    rl_slice protocol = rl_text("2"), db = rl_decimal(&space, config->db);
-    bool sent = ask(link, on_hello, "HELLO", &protocol, 1);
-    if (sent && config->name[0])
-        sent = ask(link, rl_link_ignore, "CLIENT", (rl_slice[]){rl_text("SETNAME"), rl_text(config->name)}, 2);
-    if (sent && !sentinel && config->topology == RL_SENTINEL)
-        sent = ask(link, on_role, "ROLE", NULL, 0);
-    if (sent && !sentinel && config->db)
-        sent = ask(link, on_select, "SELECT", &db, 1);
-    return sent && ask(link, on_last, sentinel ? "PING" : "TIME", NULL, 0);
+    rl_slice db = rl_decimal(&space, config->db), section = rl_text("server"), none[] = {rl_text("0"), rl_text("1")};
+    bool confirms = lane == RL_LANE_REPLICATED || lane == RL_LANE_REPLICATED_UPKEEP,
+         subscribes = lane == RL_LANE_MESSAGES || lane == RL_LANE_PRESENCE;
+    return (config->topology != RL_SENTINEL || ask(link, on_role, "ROLE", NULL, 0)) &&
+           (!config->db || ask(link, on_select, "SELECT", &db, 1)) && ask(link, on_server_info, "INFO", &section, 1) &&
+           (subscribes || rl_survey_ask(link)) && (!confirms || ask(link, on_trial_wait, "WAIT", none, 2)) &&
+           ask(link, on_last, "TIME", NULL, 0);
+}
+
+static bool ask_questions(rl_link *link) {
+    rl_slice protocol = rl_text("2"), id = rl_text("MYID"),
+             name[] = {rl_text("SETNAME"), rl_text(config_of(link)->name)};
+    if (!ask(link, on_hello, "HELLO", &protocol, 1) || (name[1].size && !ask(link, rl_link_ignore, "CLIENT", name, 2)))
+        return false;
+    if (link->lane->node->sentinel)
+        return ask(link, on_sentinel_id, "SENTINEL", &id, 1) && ask(link, on_last, "PING", NULL, 0);
+    return ask_server(link);
 }
 
 static void on_first_ping(void *owner, rl_answer *answer) {
@@ -235,7 +278,7 @@ void rl_greeting_explain(const rl_link *link, rl_error *error) {
                 "another server, so it cannot keep a lock: connect to Redis itself");
     else if (!config_of(link)->tls && ((hung_up && !link->heard_at) || garbled))
         rl_fail_passing(error, error->code, "%s (if this port expects TLS, use rediss://)", error->message);
-    else if (error->code == RL_AUTH && node->reached)
+    else if (error->code == RL_AUTH && node->reached && !strstr(error->message, "WAIT"))
         rl_fail(error, RL_AUTH, "%s (it let this client in before: give new credentials to client:configure)",
                 error->message);
     else if (error->passing && !open && node->announced && !node->reached)

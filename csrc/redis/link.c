@@ -1,7 +1,5 @@
 #include "redis/link.h"
 
-#include "redis/batch.h"
-
 #include <stdlib.h>
 
 static void answer_first(rl_link *link, redisReply *reply) {
@@ -44,7 +42,9 @@ static void on_received(rl_stream *stream, rl_slice bytes) {
 }
 
 static void on_failed(rl_stream *stream, const rl_error *error) {
-    rl_link_close(RL_CONTAINER(stream, rl_link, stream), error);
+    rl_link *link = RL_CONTAINER(stream, rl_link, stream);
+    link->broke = true;
+    rl_link_close(link, error);
 }
 
 rl_link *rl_link_new(void) {
@@ -53,8 +53,9 @@ rl_link *rl_link_new(void) {
         return NULL;
     link->stream.received = on_received;
     link->stream.failed = on_failed;
-    rl_list_init(&link->unconfirmed);
-    rl_list_init(&link->confirming);
+    rl_list_init(&link->wait.next);
+    rl_list_init(&link->wait.covered);
+    rl_list_init(&link->wait.short_of_replicas);
     rl_list_init(&link->open_batches);
     rl_list_init(&link->backlog);
     return link;
@@ -103,7 +104,6 @@ void rl_link_close(rl_link *link, const rl_error *failure) {
     rl_stream_close(&link->stream);
     while (link->count)
         answer_first(link, NULL);
-    rl_batches_end(link);
-    rl_requests_unload(&link->unloading);
+    link->emptied(link);
     rl_task_post(&link->disposal, dispose);
 }

@@ -6,6 +6,8 @@
 #include "net/thread.h"
 #include "redis/resp.h"
 
+#define RL_RUN_ID_SIZE 41
+
 typedef struct rl_link rl_link;
 
 typedef struct rl_answer {
@@ -23,6 +25,17 @@ typedef struct rl_expectation {
     rl_time sent_at;
 } rl_expectation;
 
+/* Kept by replicas.c. */
+typedef struct rl_wait {
+    /* Requests that the next WAIT will cover, that the one in flight does, and that too few have confirmed. */
+    rl_list next, covered, short_of_replicas;
+    rl_task sending;
+    int asked_for;
+    enum { RL_MARK_MADE, RL_MARK_FAILED, RL_MARK_FAILED_TWICE } mark;
+    bool in_flight;
+    bool covers_all_links; /* as before Redis 7.2 */
+} rl_wait;
+
 struct rl_link {
     rl_stream stream;
     rl_reader reader;
@@ -30,11 +43,13 @@ struct rl_link {
     size_t first, count, capacity;
     rl_time heard_at; /* when bytes last arrived; 0 if none have */
     rl_error failure; /* why it closed */
+    bool broke;       /* it was not we who closed it */
     rl_task disposal;
     /* True for a reply that answers no command. May be NULL. */
     bool (*pushed)(rl_link *link, const redisReply *reply);
-    /* Runs before the unanswered commands are told. */
+    /* These run before and after the unanswered commands are told. */
     void (*closed)(rl_link *link);
+    void (*emptied)(rl_link *link);
 
     /* The rest belongs to the link's lane. */
     struct rl_lane *lane;
@@ -42,10 +57,10 @@ struct rl_link {
     rl_address address;
     rl_time started_at;
     rl_timer expiry;
-    bool greeted, retired, role_known, pinged;
-    /* Requests whose writes the next WAIT will cover, and those that the one in flight does. */
-    rl_list unconfirmed, confirming;
-    bool waiting_for_replicas;
+    bool greeted, retired, role_known, pinged, on_replica;
+    char run_id[RL_RUN_ID_SIZE]; /* the server's; empty if it hides that */
+    rl_time surveyed_at;
+    rl_wait wait;
 
     /* These belong to its requests. */
     rl_map batches; /* not yet written, by their first key */

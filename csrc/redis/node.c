@@ -1,9 +1,9 @@
 #include "redis/node.h"
 
+#include "protocol/verdict.h"
+#include "redis/batch.h"
 #include "redis/greeting.h"
-#include "redis/router.h"
-#include "redis/sentinel.h"
-#include "redis/verdict.h"
+#include "redis/replicas.h"
 
 #include <stdlib.h>
 
@@ -95,12 +95,20 @@ static void on_closed(rl_link *link) {
         if (rl_now() - link->started_at < LONGEST_PAUSE)
             rl_timer_set(&lane->pause, rl_now() + FIRST_PAUSE, on_pause_over);
         rl_router_lane_lost(lane);
+        if (link->broke && node->serves && node->router->dropped)
+            node->router->dropped(node->router);
     } else if (!link->retired) {
         rl_error error = link->failure;
         rl_greeting_explain(link, &error);
         rl_node_pass_over(link);
         note_failure(lane, &error);
     }
+}
+
+static void on_emptied(rl_link *link) {
+    rl_replicas_abandon(link);
+    rl_batches_end(link);
+    rl_requests_unload(&link->unloading);
 }
 
 static void discard(rl_link *link, const rl_error *why) {
@@ -142,7 +150,7 @@ static void on_looked_up(void *owner, const rl_addresses *found, const rl_error 
     rl_node *node = owner;
     node->lookup = NULL;
     if (found->count)
-        (node->sentinel ? rl_sentinel_spread : rl_node_set_addresses)(node, found);
+        (node->sentinel ? node->router->config->discovery->found_sentinel : rl_node_set_addresses)(node, found);
     for (size_t id = 0; id < RL_LANE_COUNT && node->addresses.count == 0; id++)
         note_failure(&node->lanes[id], error);
 }
@@ -197,6 +205,7 @@ static void connect_lane(rl_lane *lane) {
     }
     link->lane = lane;
     link->closed = on_closed;
+    link->emptied = on_emptied;
     link->address = node->addresses.items[node->next_address % node->addresses.count];
     link->started_at = rl_now();
     rl_list_push(&lane->links, &link->in_lane);
@@ -223,6 +232,17 @@ void rl_lane_hurry(rl_lane *lane, rl_time patience) {
     connect_lane(lane);
 }
 
+/* Where the server hides its id, any connection that replaces another may have found it restarted. */
+static void note_server(const rl_link *link) {
+    rl_node *node = link->lane->node;
+    rl_router *router = node->router;
+    bool another = link->run_id[0] ? node->reached && strcmp(link->run_id, node->run_id) != 0 : link->lane->was_ready;
+    memcpy(node->run_id, link->run_id, sizeof node->run_id);
+    node->reached = true;
+    if (another && node->serves && router->switched)
+        router->switched(router);
+}
+
 void rl_lane_admit(rl_link *link) {
     rl_lane *lane = link->lane;
     rl_node *node = lane->node;
@@ -231,14 +251,21 @@ void rl_lane_admit(rl_link *link) {
     rl_timer_stop(&lane->pause);
     drop_attempts(lane, 0);
     node->next_address = rl_addresses_find(&node->addresses, &link->address);
-    node->reached = true;
+    lane->failures = lane->replicas_met = lane->hang_ups = lane->hang_ups_after_ping = 0;
+    lane->trouble.code = RL_OK;
+    note_server(link);
+    if (lane->reached) {
+        rl_error why;
+        rl_fail_passing(&why, RL_UNAVAILABLE, "the connection has served its purpose");
+        lane->reached(link);
+        discard(link, &why);
+        return;
+    }
     node->router->reconnects += lane->was_ready;
     if (node->router->connected)
         node->router->connected(node->router, lane->was_ready);
     lane->was_ready = true;
     lane->ready = link;
-    lane->failures = lane->replicas_met = lane->hang_ups = lane->hang_ups_after_ping = 0;
-    lane->trouble.code = RL_OK;
     rl_router_resume(node->router);
 }
 
@@ -330,5 +357,8 @@ void rl_node_free(rl_node *node) {
         rl_timer_stop(&node->lanes[id].pause);
     if (node->lookup)
         rl_lookup_abandon(node->lookup);
+    rl_timer_stop(&node->primacy.pause);
+    if (node->primacy.lookup)
+        rl_lookup_abandon(node->primacy.lookup);
     free(node);
 }

@@ -1,7 +1,7 @@
 /* One server, and the links to it. Each kind of traffic has a lane of its own, so that none queues behind another. */
 #pragma once
 
-#include "redis/config.h"
+#include "protocol/config.h"
 #include "redis/link.h"
 
 typedef struct rl_router rl_router;
@@ -10,9 +10,12 @@ typedef struct rl_node rl_node;
 typedef enum rl_lane_id {
     RL_LANE_CALLS,
     RL_LANE_REPLICATED, /* requests that WAIT may follow */
-    RL_LANE_UPKEEP,     /* renewals and discovery, on the background loop */
     RL_LANE_MESSAGES,
-    RL_LANE_PRESENCE, /* one subscription, on the background loop. Only its owner ends it */
+    /* The rest are on the background loop. */
+    RL_LANE_UPKEEP,            /* renewals, heartbeats and discovery */
+    RL_LANE_REPLICATED_UPKEEP, /* renewals that WAIT follows */
+    RL_LANE_PRESENCE,          /* one subscription. Only its owner ends it */
+    RL_LANE_CHECK,             /* a connection that only shows where the address leads */
     RL_LANE_COUNT,
 } rl_lane_id;
 
@@ -25,7 +28,8 @@ typedef struct rl_lane {
     unsigned failures;
     unsigned replicas_met, hang_ups, hang_ups_after_ping; /* in greetings, since one succeeded */
     bool was_ready;
-    rl_error trouble; /* why the last connection failed, until one succeeds */
+    rl_error trouble;               /* why the last connection failed, until one succeeds */
+    void (*reached)(rl_link *link); /* if set, it is shown each greeted link, which is then closed */
 } rl_lane;
 
 /* Kept by outage.c for a node, or for a router while nobody answers who could name one. */
@@ -33,6 +37,43 @@ typedef struct rl_outage {
     struct rl_request *probe;
     rl_error cause; /* set only while there is a probe, so it cannot go stale */
 } rl_outage;
+
+/* Kept by survey.c. */
+typedef struct rl_survey {
+    enum { RL_REPLICAS_BY_INFO, RL_REPLICAS_BY_ROLE, RL_REPLICAS_HIDDEN } source;
+    int online, answering; /* replicas, and those of them that it has lately heard from */
+    char policy[32];       /* empty unless it may evict */
+    bool policy_hidden;
+    struct rl_request *second_look;
+    unsigned second_looks; /* that have been answered */
+} rl_survey;
+
+/* Kept by replicas.c, for replicas = "auto". */
+typedef struct rl_replica_state {
+    int announced; /* by the sentinels or the slot map */
+    int expected;  /* so many confirmations need no further question */
+    int missing;   /* from the last confirmation */
+    rl_time missing_since;
+    int prompt; /* how many answered the last WAIT that ran out */
+    rl_time fewer_until;
+} rl_replica_state;
+
+/* Whether it is still the primary. Kept by replicas.c and address.c. */
+typedef struct rl_primacy {
+    rl_time asked_at, affirmed_at;
+    rl_timer pause;
+    rl_lookup *lookup;
+} rl_primacy;
+
+/* Kept by sentinel.c: what one sentinel has last said. */
+typedef struct rl_testimony {
+    rl_time asked_at;
+    rl_endpoint described;
+    bool in_doubt, failing_over; /* of that one */
+    int replicas, sentinels;
+    rl_node *names; /* the primary; NULL until it has said */
+    rl_time peers_asked_at;
+} rl_testimony;
 
 struct rl_node {
     rl_router *router;
@@ -53,10 +94,15 @@ struct rl_node {
     rl_time clock_asked_at;
 
     rl_outage outage;
+    char run_id[RL_RUN_ID_SIZE]; /* of its newest link */
+    rl_survey survey;
+    rl_replica_state replicas;
+    rl_primacy primacy;
 
     /* For discovery. */
     struct rl_request *inquiry;
     int64_t epoch;
+    rl_testimony testimony;
     bool hopeless, serves, listened_to;
 };
 

@@ -2,6 +2,7 @@
 
 #include "redis/batch.h"
 #include "redis/replicas.h"
+#include "redis/survey.h"
 
 #include <stdlib.h>
 
@@ -50,6 +51,17 @@ void rl_request_key(rl_request *request, rl_slice key) {
     rl_request_word(request, key);
     if (request && request->keys++ == 0)
         request->first_key_end = request->body.size;
+}
+
+rl_slice rl_request_last_key(const rl_request *request) {
+    rl_slice rest = rl_buffer_slice(&request->body), key = rl_text("");
+    for (size_t at = 0; at < request->keys; at++) {
+        int64_t size = 0;
+        rl_slice_number(rl_slice_from(rl_slice_cut(&rest, '\r'), strlen("$")), &size);
+        key = (rl_slice){rest.data + strlen("\n"), (size_t)size};
+        rest = rl_slice_from(rest, key.size + strlen("\n\r\n"));
+    }
+    return key;
 }
 
 void rl_request_number(rl_request *request, int64_t number) {
@@ -139,6 +151,11 @@ static void check_at(rl_request *request, rl_time when) {
     rl_timer_set(&request->timer, rl_min(when, request->deadline), on_timer);
 }
 
+void rl_request_hold(rl_request *request, const rl_error *why) {
+    request->error = *why;
+    check_at(request, request->deadline);
+}
+
 /* Every copy carries the first one's deadline, since the record of its outcome is kept only that long. */
 static void stamp(rl_request *request, rl_link *link) {
     if (!request->deadline_at || request->deadline_ms)
@@ -182,6 +199,8 @@ static void send_copy(rl_request *request, rl_link *link) {
     rl_error error;
     bool shares = request->sharing.most || request->sharing.reads_value;
     stamp(request, link);
+    if (request->needs_replicas || request->takes != RL_NEED_NOT_BE_KEPT)
+        rl_survey_ask(link);
     if (!(shares ? rl_batch_join(link, request) : write_alone(request, link))) {
         rl_fail_memory(&error);
         rl_request_fail(request, &error);
@@ -229,16 +248,34 @@ const rl_error *rl_request_outage(const rl_request *request) {
     return outage->cause.code ? &outage->cause : NULL;
 }
 
+static void change_lane(rl_request *request, rl_lane_id lane) {
+    rl_loop_end_job(rl_router_loop(request->router, request->lane));
+    rl_loop_add_job(rl_router_loop(request->router, request->lane = lane));
+}
+
+/* WAIT holds up whatever is behind it, so what it follows has lanes of its own. */
+static void choose_lane(rl_request *request, const rl_node *node) {
+    if (!request->needs_replicas || request->borrows || !rl_replicas_awaited(node))
+        return;
+    if (request->lane == RL_LANE_CALLS || request->lane == RL_LANE_UPKEEP)
+        change_lane(request, request->lane == RL_LANE_CALLS ? RL_LANE_REPLICATED : RL_LANE_REPLICATED_UPKEEP);
+}
+
+static bool is_upkeep(const rl_request *request) {
+    return request->lane >= RL_LANE_UPKEEP;
+}
+
 /* A server that takes no more connections, or a process with no descriptor left, must not cost a lease. */
 static rl_link *borrow_link(rl_request *request, rl_node *node) {
-    if (request->lane != RL_LANE_UPKEEP || !(request->awaited->trouble.code || request->overdue))
+    static const rl_lane_id lenders[] = {RL_LANE_CALLS, RL_LANE_REPLICATED, RL_LANE_UPKEEP};
+    if (!is_upkeep(request) || !(request->awaited->trouble.code || request->overdue))
         return NULL;
-    for (rl_lane_id id = RL_LANE_CALLS; id < RL_LANE_UPKEEP; id++) {
-        if (!node->lanes[id].ready)
+    for (size_t at = 0; at < RL_COUNT(lenders); at++) {
+        if (!node->lanes[lenders[at]].ready)
             continue;
-        rl_loop_end_job(rl_router_loop(request->router, request->lane));
-        rl_loop_add_job(rl_router_loop(request->router, request->lane = id));
-        request->awaited = &node->lanes[id];
+        change_lane(request, lenders[at]);
+        request->borrows = true;
+        request->awaited = &node->lanes[lenders[at]];
         return request->awaited->ready;
     }
     return NULL;
@@ -254,9 +291,11 @@ void rl_request_resume(rl_request *request) {
     rl_node *node = request->asked ? request->asked : request->pinned;
     if (!node)
         node = rl_router_route(router, request->slot);
+    if (node)
+        choose_lane(request, node);
     request->awaited = node ? &node->lanes[request->lane] : NULL;
     /* An unanswered copy may still run until the deadline, so its request cannot end sooner. */
-    bool fails_fast = request->lane != RL_LANE_UPKEEP && !request->gives_back && !request->unanswered;
+    bool fails_fast = !is_upkeep(request) && !request->gives_back && !request->unanswered;
     if (fails_fast && rl_request_outage(request)) {
         rl_request_fail(request, rl_request_outage(request));
         return;
@@ -264,6 +303,8 @@ void rl_request_resume(rl_request *request) {
     rl_link *link = node ? rl_lane_link(request->awaited) : NULL;
     if (node && !link && request->state == RL_REQUEST_WAITING)
         link = borrow_link(request, node);
+    if (link && !request->was_sent && !rl_survey_permits(node, request))
+        link = NULL;
     if (link && (request->was_sent || (link->load < MOST_LOAD && rl_list_empty(&link->backlog))))
         send_copy(request, link);
     else if (link)
@@ -284,10 +325,6 @@ void rl_request_submit(rl_request *request, void (*done)(void *, rl_request *), 
     }
     if (!router->config->replicas)
         request->needs_replicas = NULL;
-    if (request->needs_replicas && request->lane == RL_LANE_CALLS) {
-        request->lane = RL_LANE_REPLICATED;
-        request->patience = router->config->io_timeout / 2; /* WAIT keeps this lane silent for up to a quarter */
-    }
     rl_loop_add_job(rl_router_loop(router, request->lane));
     rl_request_resume(request);
 }
@@ -325,7 +362,8 @@ void rl_request_recover(rl_request *request, const rl_link *link) {
 rl_error rl_request_explain(const rl_request *request) {
     rl_error error;
     /* The last refusal says more than the silence of a retry that had hardly begun. */
-    if (request->not_before || (request->state == RL_REQUEST_SENT && request->error.code == RL_REDIS)) {
+    if (request->not_before || (request->state == RL_REQUEST_SENT && request->error.code == RL_REDIS) ||
+        (request->state == RL_REQUEST_CONFIRMING && request->error.code == RL_UNREPLICATED)) {
         error = request->error;
     } else if (request->state == RL_REQUEST_CONFIRMING) {
         rl_fail(&error, RL_UNREPLICATED, "the replicas did not confirm in time");
@@ -341,10 +379,14 @@ rl_error rl_request_explain(const rl_request *request) {
     return error;
 }
 
+static rl_time patience_ends(const rl_request *request) {
+    return request->link->heard_at + rl_replicas_silence(request->link) + request->patience;
+}
+
 static void check_link(rl_request *request, rl_time now) {
     rl_link *link = request->link;
-    if (now - link->heard_at < request->patience) {
-        check_at(request, link->heard_at + request->patience);
+    if (now < patience_ends(request)) {
+        check_at(request, patience_ends(request));
         return;
     }
     check_at(request, request->deadline);
@@ -370,7 +412,7 @@ static void on_timer(rl_timer *timer) {
     } else if (in_backlog) {
         check_at(request, now + request->patience);
         rl_task_post(&request->link->unloading, rl_requests_unload);
-        if (now - request->link->heard_at >= request->patience)
+        if (now >= patience_ends(request))
             rl_lane_retire(request->link);
     } else if (request->state != RL_REQUEST_WAITING) {
         check_link(request, now);
@@ -384,7 +426,7 @@ static void on_timer(rl_timer *timer) {
         if (request->awaited)
             rl_lane_hurry(request->awaited, request->patience);
         request->overdue = true;
-        if (request->state == RL_REQUEST_WAITING && request->lane == RL_LANE_UPKEEP)
+        if (request->state == RL_REQUEST_WAITING && is_upkeep(request))
             rl_request_resume(request);
     }
 }
@@ -461,7 +503,8 @@ static void on_reply(rl_request *request, rl_answer *answer) {
     request->reply = answer->reply;
     request->sent_at = answer->sent_at;
     answer->reply = NULL;
-    if (request->needs_replicas && request->needs_replicas(request->reply)) {
+    if (request->needs_replicas && rl_replicas_awaited(answer->link->lane->node) &&
+        request->needs_replicas(request->reply)) {
         request->state = RL_REQUEST_CONFIRMING;
         request->link = answer->link;
         request->awaited = answer->link->lane;

@@ -4,9 +4,9 @@
  * wins. `unanswered` tells its owner whether some copy may still run, or has run unseen. */
 #pragma once
 
+#include "protocol/script.h"
+#include "protocol/verdict.h"
 #include "redis/router.h"
-#include "redis/script.h"
-#include "redis/verdict.h"
 
 typedef struct rl_request rl_request;
 
@@ -67,7 +67,9 @@ struct rl_request {
     rl_node *asked;   /* named by ASK */
     rl_time not_before;
     bool send_source, was_sent;
-    bool overdue; /* it has waited for a link for longer than its patience */
+    bool borrows;               /* its lane is not its own */
+    unsigned refused_from_look; /* for survey.c */
+    bool overdue;               /* it has waited for a link for longer than its patience */
     rl_timer timer;
     rl_task completion;
 };
@@ -104,6 +106,10 @@ const rl_error *rl_request_outage(const rl_request *request);
 void rl_request_resume(rl_request *request);
 void rl_request_fail(rl_request *request, const rl_error *error);
 void rl_request_finish(rl_request *request);
+/* It has its reply and expects nothing more of its link. It fails for this reason, unless it is finished in time. */
+void rl_request_hold(rl_request *request, const rl_error *why);
+/* Empty if it has none. */
+rl_slice rl_request_last_key(const rl_request *request);
 /* The link that carried it is gone or doubtful: sends it again if that is safe. */
 void rl_request_recover(rl_request *request, const rl_link *link);
 

@@ -1,8 +1,6 @@
 #include "redis/router.h"
 
-#include "redis/cluster.h"
-#include "redis/request.h"
-#include "redis/sentinel.h"
+#include "redis/replicas.h"
 
 #include <stdlib.h>
 
@@ -73,13 +71,15 @@ void rl_router_close(rl_router *router) {
     router->open = false;
     rl_error closed;
     rl_fail(&closed, RL_CLOSED, "the client is closed");
-    rl_sentinel_stop(router);
+    if (router->config->discovery->stop)
+        router->config->discovery->stop(router);
     rl_request_drop(&router->outage.probe);
     router->outage.cause.code = RL_OK;
     RL_EACH(at, &router->nodes) {
         rl_node *node = RL_CONTAINER(at, rl_node, in_router);
         rl_request_drop(&node->inquiry);
         rl_request_drop(&node->outage.probe);
+        rl_request_drop(&node->survey.second_look);
         rl_node_disconnect(node, &closed);
     }
     fail_waiting(router, NULL, &closed);
@@ -102,7 +102,7 @@ void rl_router_start_afresh(rl_router *router) {
 }
 
 rl_loop *rl_router_loop(const rl_router *router, rl_lane_id lane) {
-    return lane == RL_LANE_UPKEEP || lane == RL_LANE_PRESENCE ? rl_thread_loop() : router->loop;
+    return lane >= RL_LANE_UPKEEP ? rl_thread_loop() : router->loop;
 }
 
 static bool needs_answer(rl_router *router) {
@@ -117,16 +117,13 @@ static void discover(rl_timer *timer) {
     if (!router->stale)
         return;
     router->asked_at = rl_now();
-    if (router->config->topology == RL_CLUSTER)
-        rl_cluster_ask(router);
-    else
-        rl_sentinel_ask(router);
+    router->config->discovery->ask(router);
     if (needs_answer(router))
         rl_timer_set(timer, router->asked_at + DISCOVERY_INTERVAL, discover);
 }
 
 void rl_router_doubt(rl_router *router) {
-    if (!router->open || router->config->topology == RL_STANDALONE)
+    if (!router->open || !router->config->discovery->ask)
         return;
     router->stale = true;
     if (!rl_timer_armed(&router->discovery))
@@ -141,8 +138,18 @@ rl_node *rl_router_route(rl_router *router, int slot) {
 }
 
 bool rl_router_confirms(rl_router *router, int slot) {
-    (void)slot;
-    return router->config->replicas != 0;
+    const rl_node *node = rl_router_route(router, slot);
+    return node ? rl_replicas_awaited(node) : router->config->replicas != 0;
+}
+
+int rl_router_missing_replicas(const rl_router *router) {
+    int missing = 0;
+    if (router->open)
+        RL_EACH(at, &router->nodes) {
+            const rl_node *node = RL_CONTAINER(at, rl_node, in_router);
+            missing += node->serves && rl_replicas_awaited(node) ? node->replicas.missing : 0;
+        }
+    return missing;
 }
 
 static void resume(rl_task *task) {

@@ -2,9 +2,21 @@
 #pragma once
 
 #include "net/tls_files.h"
+#include "protocol/slot.h"
 #include "redis/node.h"
-#include "redis/slot.h"
 #include "redis/subscriber.h"
+
+/* How the primaries of one topology are found. */
+typedef struct rl_discovery {
+    /* Who they are. NULL where the user has said. */
+    void (*ask)(rl_router *router);
+    /* Whether this is still one, which rl_replicas_affirm answers. `in_vain` says that the last question got no yes. */
+    void (*ask_primacy)(rl_node *node, bool in_vain);
+    const char *witness; /* for the message when there is no yes */
+    /* These may be NULL. */
+    void (*found_sentinel)(rl_node *sentinel, const rl_addresses *addresses);
+    void (*stop)(rl_router *router);
+} rl_discovery;
 
 struct rl_router {
     const rl_config *config;
@@ -28,6 +40,7 @@ struct rl_router {
     rl_outage outage;
 
     uint64_t reconnects;
+    uint64_t degraded; /* requests that went on with fewer replicas */
     rl_time answered_at;
 
     /* What the owner wants to hear. Each may be NULL. */
@@ -54,6 +67,8 @@ void rl_router_start_afresh(rl_router *router);
 rl_node *rl_router_route(rl_router *router, int slot);
 /* True if replicas must confirm what is written to this slot, as far as is known. */
 bool rl_router_confirms(rl_router *router, int slot);
+/* How many replicas the primaries did without, when each last had something confirmed. */
+int rl_router_missing_replicas(const rl_router *router);
 /* NULL without memory. */
 rl_node *rl_router_add_node(rl_router *router, const rl_endpoint *endpoint, bool sentinel);
 /* Finds or adds the data node that a server has named; NULL without memory. */

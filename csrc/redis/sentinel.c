@@ -1,10 +1,13 @@
 #include "redis/sentinel.h"
 
-#include "redis/request.h"
+#include "redis/replicas.h"
 
 #include <stdlib.h>
 
 #define UNKNOWN_EPOCH (-1)
+/* A sentinel whose ping has gone unanswered for this long does not speak for the primary. */
+#define OVERDUE_PING_MS 1000
+#define SEEK_PEERS_EVERY RL_SECOND
 
 typedef struct announcement {
     rl_list link;
@@ -53,23 +56,100 @@ static bool believable(const rl_node *sentinel, const rl_node *named) {
            rl_node_failing(router->primary);
 }
 
+static bool read_endpoint(const redisReply *host, const redisReply *port, rl_endpoint *endpoint) {
+    int64_t number;
+    return rl_reply_number(port, &number) && rl_endpoint_set(endpoint, rl_reply_text(host), number);
+}
+
+/* -1 if it is not there. */
+static int count_in(const redisReply *description, const char *field) {
+    int64_t count;
+    return rl_reply_number(rl_reply_field(description, field), &count) ? (int)rl_max(0, rl_min(count, 1000000)) : -1;
+}
+
+static void note_description(rl_testimony *testimony, const rl_request *request) {
+    const redisReply *reply = request->reply;
+    rl_slice flags = rl_reply_text(rl_reply_field(reply, "flags"));
+    *testimony = (rl_testimony){
+        .asked_at = request->reply ? request->sent_at : rl_now(),
+        .in_doubt =
+            (flags.size && !rl_slice_is(flags, "master")) || count_in(reply, "last-ping-sent") > OVERDUE_PING_MS,
+        .failing_over = rl_slice_contains(flags, "failover_in_progress"),
+        .replicas = (int)rl_max(count_in(reply, "num-slaves"), 0),
+        .sentinels = count_in(reply, "num-other-sentinels") + 1,
+        .peers_asked_at = testimony->peers_asked_at,
+    };
+    if (!read_endpoint(rl_reply_field(reply, "ip"), rl_reply_field(reply, "port"), &testimony->described))
+        testimony->described.port = 0;
+}
+
+static bool affirms(const rl_node *sentinel, rl_time since) {
+    const rl_testimony *testimony = &sentinel->testimony;
+    return testimony->names == sentinel->router->primary && !testimony->in_doubt && testimony->asked_at >= since;
+}
+
+/* One sentinel may be known by several addresses. */
+static bool is_same(const rl_node *a, const rl_node *b) {
+    return a->run_id[0] && b->run_id[0] ? strcmp(a->run_id, b->run_id) == 0
+                                        : rl_addresses_same(&a->addresses, &b->addresses);
+}
+
+static int count_affirming(const rl_router *router, rl_time since) {
+    int count = 0;
+    RL_EACH(at, &router->nodes) {
+        const rl_node *node = RL_CONTAINER(at, rl_node, in_router);
+        bool counts = affirms(node, since);
+        for (const rl_list *earlier = router->nodes.next; counts && earlier != at; earlier = earlier->next) {
+            const rl_node *other = RL_CONTAINER(earlier, rl_node, in_router);
+            counts = !(affirms(other, since) && is_same(node, other));
+        }
+        count += counts;
+    }
+    return count;
+}
+
+/* Only the sentinel that leads a failover knows of it at first, so its word outweighs the others'. */
+static void count_votes(rl_router *router) {
+    int reported = 0, known = 0;
+    bool failing_over = false;
+    RL_EACH(at, &router->nodes) {
+        const rl_node *node = RL_CONTAINER(at, rl_node, in_router);
+        known += node->sentinel;
+        reported = (int)rl_max(reported, node->testimony.sentinels);
+        failing_over |= node->testimony.failing_over && node->testimony.names == router->primary &&
+                        rl_now() - node->testimony.asked_at < RL_PRIMACY_LASTS;
+    }
+    rl_time latest = 0;
+    RL_EACH(at, &router->nodes) {
+        rl_time since = RL_CONTAINER(at, rl_node, in_router)->testimony.asked_at;
+        if (since > latest && 2 * count_affirming(router, since) > (reported ? reported : known))
+            latest = since;
+    }
+    if (failing_over || latest)
+        rl_replicas_affirm(router->primary, failing_over ? 0 : latest);
+}
+
 static void on_address(void *owner, rl_request *request) {
     rl_node *sentinel = owner;
     rl_router *router = sentinel->router;
     rl_endpoint endpoint;
-    int64_t port;
-    if (!rl_reply_number(rl_reply_at(request->reply, 1), &port) ||
-        !rl_endpoint_set(&endpoint, rl_reply_text(rl_reply_at(request->reply, 0)), port)) {
+    rl_testimony *testimony = &sentinel->testimony;
+    if (!read_endpoint(rl_reply_at(request->reply, 0), rl_reply_at(request->reply, 1), &endpoint)) {
         give_up(sentinel, request);
         return;
     }
     rl_request_drop(&sentinel->inquiry);
-    rl_node *primary = rl_router_node(router, &endpoint);
+    rl_node *primary = testimony->names = rl_router_node(router, &endpoint);
+    /* Until a failover is over, its leader names the new primary and describes the old one. */
+    if (testimony->described.port && !rl_endpoint_equal(&testimony->described, &endpoint))
+        testimony->in_doubt = testimony->failing_over = false;
     if (!primary || !believable(sentinel, primary))
         return;
     router->epoch = rl_max(sentinel->epoch, 0);
+    rl_replicas_announce(primary, testimony->replicas);
     follow(router, primary);
     rl_router_learned(router);
+    count_votes(router);
 }
 
 /* The epoch is read first, so the address is at least as new. It lets us ignore a sentinel that missed a failover.
@@ -82,6 +162,7 @@ static void on_epoch(void *owner, rl_request *request) {
     }
     if (!rl_reply_number(rl_reply_field(request->reply, "config-epoch"), &sentinel->epoch))
         sentinel->epoch = UNKNOWN_EPOCH;
+    note_description(&sentinel->testimony, request);
     rl_request_drop(&sentinel->inquiry);
     ask(sentinel, "GET-MASTER-ADDR-BY-NAME", on_address);
 }
@@ -106,7 +187,7 @@ static void listen_to(rl_node *sentinel) {
     }
 }
 
-void rl_sentinel_ask(rl_router *router) {
+static void ask_all(rl_router *router) {
     RL_EACH(at, &router->nodes) {
         rl_node *node = RL_CONTAINER(at, rl_node, in_router);
         if (node->sentinel && !node->inquiry)
@@ -116,12 +197,53 @@ void rl_sentinel_ask(rl_router *router) {
     }
 }
 
+static bool is_known(const rl_router *router, const rl_endpoint *endpoint, rl_slice run_id) {
+    RL_EACH(at, &router->nodes) {
+        const rl_node *node = RL_CONTAINER(at, rl_node, in_router);
+        if (node->sentinel && (rl_endpoint_equal(&node->endpoint, endpoint) ||
+                               (run_id.size && rl_slice_is(run_id, node->run_id) && !rl_node_failing(node))))
+            return true;
+    }
+    return false;
+}
+
+static void on_peers(void *owner, rl_request *request) {
+    rl_node *sentinel = owner;
+    rl_router *router = sentinel->router;
+    for (size_t at = 0; at < rl_reply_count(request->reply) && at < RL_MAX_SEEDS; at++) {
+        const redisReply *peer = rl_reply_at(request->reply, at);
+        rl_endpoint endpoint;
+        if (!read_endpoint(rl_reply_field(peer, "ip"), rl_reply_field(peer, "port"), &endpoint))
+            continue;
+        endpoint = rl_config_reachable(router->config, &endpoint);
+        if (!is_known(router, &endpoint, rl_reply_text(rl_reply_field(peer, "runid"))))
+            rl_router_add_node(router, &endpoint, true);
+    }
+    rl_request_drop(&sentinel->inquiry);
+    ask_all(router);
+}
+
+/* If those that are known have made no majority, they are asked for their peers. */
+static void ask_primacy(rl_node *primary, bool in_vain) {
+    rl_router *router = primary->router;
+    RL_EACH(at, &router->nodes) {
+        rl_node *node = RL_CONTAINER(at, rl_node, in_router);
+        rl_testimony *testimony = &node->testimony;
+        if (in_vain && testimony->sentinels > 1 && !node->inquiry &&
+            (!testimony->peers_asked_at || rl_now() - testimony->peers_asked_at >= SEEK_PEERS_EVERY)) {
+            testimony->peers_asked_at = rl_now();
+            ask(node, "SENTINELS", on_peers);
+        }
+    }
+    ask_all(router);
+}
+
 static void give_address(rl_node *sentinel, const rl_addresses *sorted, size_t rank) {
     rl_node_set_addresses(sentinel, &(rl_addresses){.items = {sorted->items[rank % sorted->count]}, .count = 1});
 }
 
-/* Nodes are never removed, so when a name loses addresses, some of its nodes share one. */
-void rl_sentinel_spread(rl_node *sentinel, const rl_addresses *found) {
+/* Each address of a name gets a node. Nodes are never removed, so when it loses addresses, some of them share one. */
+static void spread(rl_node *sentinel, const rl_addresses *found) {
     rl_router *router = sentinel->router;
     rl_addresses sorted = *found;
     size_t rank = 0;
@@ -137,13 +259,19 @@ void rl_sentinel_spread(rl_node *sentinel, const rl_addresses *found) {
         node->lookup_due = false;
         give_address(node, &sorted, rank++);
     }
-    rl_sentinel_ask(router);
+    ask_all(router);
 }
 
-void rl_sentinel_stop(rl_router *router) {
+static void stop(rl_router *router) {
     for (rl_list *at; (at = rl_list_pop(&router->sentinel_listeners));) {
         announcement *entry = RL_CONTAINER(at, announcement, link);
         rl_listener_stop(&entry->listener);
         free(entry);
     }
 }
+
+const rl_discovery rl_sentinel_discovery = {.ask = ask_all,
+                                            .ask_primacy = ask_primacy,
+                                            .witness = "no majority of the sentinels said",
+                                            .found_sentinel = spread,
+                                            .stop = stop};

@@ -1,7 +1,7 @@
 #include "redis/subscriber.h"
 
+#include "protocol/verdict.h"
 #include "redis/router.h"
-#include "redis/verdict.h"
 
 #include <stdlib.h>
 

@@ -1,12 +1,14 @@
 --- client:check(): what makes these servers unsafe or slow for locks. It only reads.
 
 local PROBE = "redlatch-check"
+local INTERRUPTED = { unavailable = true, unknown = true, closed = true, overloaded = true }
 
 -- What our scripts run, each with arguments that fit it. K stands for a key.
 local SCRIPT_COMMANDS = [[
 TIME|EXISTS K|TYPE K|GET K|SET K 1|DEL K|UNLINK K|INCR K|INCRBY K 1|DECR K|DECRBY K 1|PTTL K|PEXPIRE K 1|PEXPIREAT K 1|
 HGET K f|HMGET K f|HSET K f 1|HSETNX K f 1|HINCRBY K f 1|HDEL K f|HEXISTS K f|HLEN K|HKEYS K|HSCAN K 0|
 LINDEX K 0|LLEN K|LPOP K|RPUSH K m|LREM K 1 m|ZADD K 1 m|ZREM K m|ZSCORE K m|ZCARD K|ZCOUNT K 0 1|ZPOPMIN K|
+ZRANK K m|ZMSCORE K m|
 ZRANGE K 0 0|ZRANGEBYSCORE K 0 1|ZREMRANGEBYRANK K 0 0]]
 
 -- Returns the commands that the user may not run; nothing before Redis 7, which cannot be asked.
@@ -23,14 +25,6 @@ for command in string.gmatch(redis.acl_check_cmd and ARGV[1] or "", "%u[^|]*") d
   end
 end
 return denied]]
-
--- By their field in INFO. Connecting refuses the first two, unless something hides their answer to HELLO.
-local LOOKALIKES = {
-  garnet_version = "this is Garnet, which cannot keep a lock: by default its scripts are not atomic",
-  kvrocks_version = "this is Kvrocks, which cannot keep a lock: a crash can keep half of a script",
-  dragonfly_version = "this is Dragonfly, where redlatch is untested: it is unsafe if default_lua_flags has "
-    .. "disable-atomicity, which a client cannot read",
-}
 
 ---@alias redlatch.Ask fun(...: string): any, string?, redlatch.Code?
 ---@alias redlatch.Report fun(code: string, message: string)
@@ -86,32 +80,49 @@ local function check_persistence(ask, report)
   end
 end
 
+--- How many replicas are online, or nil if the server will not say.
 ---@param ask redlatch.Ask
----@param report redlatch.Report
----@param wanted integer
-local function check_replicas(ask, report, wanted)
-  local connected = tonumber((read_info(ask, "replication") or {}).connected_slaves)
-  if not connected then
-    report("unreadable", "the number of replicas cannot be read")
-  elseif connected < wanted then
-    report(
-      "replicas",
-      ("replicas is %d but %d are connected, so every grant is unreplicated"):format(wanted, connected)
-    )
-  elseif connected > wanted then
-    local text = "%d replicas are connected but replicas is %d, so a failover can lose a grant"
-    report("replicas", text:format(connected, wanted))
+---@return integer?
+local function count_replicas(ask)
+  local text = ask("INFO", "replication")
+  if type(text) == "string" and text:find("role:", 1, true) then
+    return (select(2, text:gsub("state=online", "")))
   end
+  local role = ask("ROLE")
+  return type(role) == "table" and type(role[3]) == "table" and #role[3] or nil
 end
 
+--- Returns whether replicas will be waited for.
+---@param ask redlatch.Ask
+---@param report redlatch.Report
+---@param wanted integer The option, with -1 for "auto".
+---@param announced integer By the sentinels or the slot map.
+---@return boolean
+local function check_replicas(ask, report, wanted, announced)
+  local online = count_replicas(ask)
+  if not online and wanted < 0 and announced == 0 then
+    report("unreadable", "the number of replicas cannot be read, so none is waited for: allow INFO, or set replicas")
+  elseif not online then
+    report("unreadable", "the number of replicas cannot be read: allow INFO")
+  elseif online < wanted then
+    report("replicas", ("replicas is %d but %d are online, so every grant is unreplicated"):format(wanted, online))
+  elseif wanted >= 0 and online > wanted then
+    local text = "%d replicas are online but replicas is %d, so a failover can lose a grant"
+    report("replicas", text:format(online, wanted))
+  elseif wanted < 0 and online < announced then
+    local text = "%d of %d replicas are online, so calls go on with fewer: bring the rest back, or have them forgotten"
+    report("replicas", text:format(online, announced))
+  end
+  return wanted > 0 or wanted < 0 and math.max(online or 0, announced) > 0
+end
+
+--- Connecting refuses the products that are known to be unsafe.
 ---@param ask redlatch.Ask
 ---@param report redlatch.Report
 local function check_product(ask, report)
-  local server = read_info(ask, "server") or {}
-  for field, risk in pairs(LOOKALIKES) do
-    if server[field] then
-      report("server", risk)
-    end
+  if (read_info(ask, "server") or {}).dragonfly_version then
+    local text = "this is Dragonfly, where redlatch is untested: it is unsafe if default_lua_flags has "
+    report("server", text .. "disable-atomicity, which a client cannot read")
   end
 end
 
@@ -131,10 +142,14 @@ local function check_role(ask, report)
   return true
 end
 
+---@param ask redlatch.Ask
 ---@param report redlatch.Report
 ---@param setup redlatch.Setup
-local function check_confirm(report, setup)
-  if setup.replicas > 0 and setup.confirm ~= "all" then
+local function check_confirm(ask, report, setup)
+  if not ask("WAIT", "0", "1") then
+    report("acl", "WAIT is refused, so nothing can be confirmed: allow it (+wait), or set replicas = 0")
+  end
+  if setup.confirm ~= "all" then
     local text = 'confirm is "grants", so a holder can go on renewing at a primary that has been replaced, '
     report("confirm", text .. 'and its guarded writes can be lost: use confirm = "all"')
   end
@@ -190,9 +205,11 @@ end
 ---@param setup redlatch.Setup
 local function check_commands(client, report, setup)
   local name, find_denied = setup.prefix .. PROBE, client:script(DENIED_COMMANDS)
-  local commands = SCRIPT_COMMANDS .. (setup.replicas > 0 and "|WAIT 1 1" or "")
-  local denied, message = find_denied({ name }, { commands })
-  if not denied then
+  local denied, message, code = find_denied({ name }, { SCRIPT_COMMANDS })
+  if INTERRUPTED[code] then
+    report("unreadable", "the user's rights could not be tried: " .. tostring(message))
+    return
+  elseif not denied then
     report("acl", "scripts cannot run: " .. tostring(message))
   elseif #denied > 0 then
     report("acl", "these commands are refused: " .. table.concat(denied, ", "))
@@ -207,7 +224,8 @@ local function check_commands(client, report, setup)
     name .. ":redlatch:queue:{0}:0",
   }) do
     denied = find_denied({ name }, { "SUBSCRIBE C", channel }) or {}
-    if #denied > 0 or not client:call("PUBLISH", channel, "0") then
+    local published, _, failure = client:call("PUBLISH", channel, "0")
+    if #denied > 0 or not (published or INTERRUPTED[failure]) then
       report("pubsub", "SUBSCRIBE or PUBLISH is refused on " .. channel .. ", so waiters poll or wake late")
       return
     end
@@ -229,32 +247,39 @@ return function(client, describe_setup, call_on, check_presence)
 
   local setup, findings = describe_setup(client), {}
   for position, server in ipairs(setup) do
+    local outage
     local function report(finding_code, text)
-      findings[#findings + 1] = { code = finding_code, message = text, server = server }
+      findings[#findings + 1] = not outage and { code = finding_code, message = text, server = server } or nil
     end
-    local reachable = true
+    -- What goes unanswered is not reported as refused or hidden.
     local function ask(...)
-      if reachable then
-        local reply, _, failure = call_on(client, position, ...)
-        reachable = failure ~= "unavailable" and failure ~= "unknown"
-        return reply
+      if outage then
+        return nil
       end
+      local reply, why, failure = call_on(client, position, ...)
+      outage = INTERRUPTED[failure] and why
+      return reply
     end
     if not check_role(ask, report) then
       check_product(ask, report)
       check_eviction(ask, report)
       check_persistence(ask, report)
-      check_replicas(ask, report, setup.replicas)
+      if check_replicas(ask, report, setup.replicas, setup.announced[position]) then
+        check_confirm(ask, report, setup)
+      end
       if setup.takeover > 0 then
         check_takeover(ask, report, setup, function()
           return check_presence(client, position)
         end)
       end
       if position == 1 then
-        check_confirm(report, setup)
         check_keys(client, report)
         check_commands(client, report, setup)
       end
+    end
+    if outage then
+      findings[#findings + 1] =
+        { code = "unreadable", message = "the check was cut short: " .. outage, server = server }
     end
   end
   return findings

@@ -1,18 +1,18 @@
 -- Finds what one fault makes a holder lose, under each setting at once.
 --
 -- A holder in another process takes locks, and goes on using them while the fault `begins`. After it has `struck`, a
--- rival takes what it can. The holder never hears of a new primary, and the rival waits for no replica: that is the
--- worst case.
+-- rival takes what it can. Nobody tells the holder of a new primary unless it asks, and the rival waits for no replica:
+-- that is the worst case.
 local peer = require "spec.support.peer"
+local process = require "spec.support.process"
 local redlatch = require "redlatch"
 local wait = require "spec.support.wait"
 
 local LEASE, LONG_LEASE, WINDOW = 2, 120, 0.5
 
-local scene = {}
+local LOSSES = { "exclusion", "writes", "tokens" }
 
---- What can be lost, in the order in which the manual names it.
-scene.LOSSES = { "exclusion", "writes", "counted tokens", "clock tokens" }
+local scene = {}
 
 local function holder_main(place, cases)
   local cqueues, library = require "cqueues", require "redlatch"
@@ -40,12 +40,17 @@ local function holder_main(place, cases)
     return holds[case.name] and holds[case.name]:call("SET", case.name .. ":written", 1) ~= nil
   end
 
+  -- Those who wait for no replica go last, or the others' waiting would bring their writes to the replica too.
   local function together(step)
-    local queue = cqueues.new()
-    for _, case in ipairs(cases) do
-      queue:wrap(step, case)
+    for _, waits in ipairs { true, false } do
+      local queue = cqueues.new()
+      for _, case in ipairs(cases) do
+        if (case.setting.replicas ~= 0) == waits then
+          queue:wrap(step, case)
+        end
+      end
+      assert(queue:loop())
     end
-    assert(queue:loop())
     _G.say(cases)
   end
 
@@ -79,12 +84,11 @@ local function cases_for(settings)
         for _, use in ipairs { "renewed", "extended", "long", "late" } do
           local lease = (use == "long" or use == "late") and LONG_LEASE or LEASE
           cases[#cases + 1] = {
-            name = table.concat({ column, token, use, takeover or "lease" }, ":"),
+            name = table.concat({ "{scene}", column, token, use, takeover or "lease" }, ":"),
             column = column,
             setting = setting,
             use = use,
             longer = LONG_LEASE,
-            tokens = token .. " tokens",
             options = { fenced = fenced, lease = lease, takeover = takeover or nil },
           }
         end
@@ -118,7 +122,7 @@ end
 
 --- `fault` has `place`, the holder's client options; `launch`, for its process; `begins()`; and `strikes()`, which
 --- returns the server that is the primary from then on. `settings` is a list of client options. Returns a set of
---- losses for each. A loss that only a hold with takeover had is named as such.
+--- losses for each, and the cases. A loss that only a hold with takeover had is named as such.
 function scene.losses(fault, settings)
   local holder = peer.start_with(fault.launch or {}, holder_main, fault.place, cases_for(settings))
   holder:hear(60)
@@ -139,14 +143,17 @@ function scene.losses(fault, settings)
   for _, case in ipairs(cases) do
     lose(case, "writes", case.written and primary:call("EXISTS", case.name .. ":written") == 0)
   end
-  local rival = assert(redlatch.new(primary.url))
+  local way = fault.place.cluster and "cluster" or "url"
+  local rival =
+    assert(redlatch.new { [way] = fault.place.cluster and { primary.address } or primary.url, replicas = 0 })
   local holds = contend(rival, holder, cases, lose)
   holder:tell(nil)
-  for _, case in ipairs(holder:hear(60)) do
+  cases = holder:hear(60)
+  for _, case in ipairs(cases) do
     lose(case, "writes", case.written_last and holds[case.name] ~= nil)
     local lock = lock_of(rival, case)
     local hold = holds[case.name] or lock:force_release() ~= nil and assert(lock:acquire(10))
-    lose(case, case.tokens, hold:token() <= case.token)
+    lose(case, "tokens", hold:token() <= case.token)
   end
   rival:close()
 
@@ -155,7 +162,26 @@ function scene.losses(fault, settings)
       losses[column][what] = losses[column][what] or "only with takeover"
     end
   end
-  return losses
+  return losses, cases
+end
+
+local function documented(title)
+  local manual = assert(process.read_file "docs/guarantees.md")
+  local _, row_start = manual:find("\n| " .. title .. " |", 1, true)
+  local cells = {}
+  for cell in manual:match("[^\n]*", assert(row_start, "the manual has no such row") + 1):gmatch "([^|]+)|" do
+    cells[#cells + 1] = {}
+    for _, loss in ipairs(LOSSES) do
+      cells[#cells][loss] = cell:lower():find(loss, 1, true) and true
+    end
+  end
+  return cells
+end
+
+--- Runs a fault under the settings of the table in docs/guarantees.md. Returns that row's cells, what was lost in
+--- their place, and the cases. The fault's `replicas` is how many there are, if not one.
+function scene.row(title, fault)
+  return documented(title), scene.losses(fault, { {}, { replicas = fault.replicas or 1 }, { replicas = 0 } })
 end
 
 return scene

@@ -1,27 +1,12 @@
--- Runs each row of the table in docs/guarantees.md, and checks that each cell names just what was lost.
+-- Runs the rows of the table in docs/guarantees.md that are about one server and its replicas, and checks that each
+-- cell names just what was lost. failover_topology_spec.lua has the rest.
 local process = require "spec.support.process"
 local redis = require "spec.support.redis"
 local relays = require "spec.support.relay"
 local replication = require "spec.support.replication"
 local scene = require "spec.chaos.failover_scene"
-local sentinel = require "spec.support.sentinel"
 
-local MANUAL = assert(process.read_file "docs/guarantees.md")
-local COLUMNS = { {}, { replicas = 1 }, { replicas = 1, confirm = "all" } }
 local HOUR = 3600
-
-local function documented(title)
-  local _, row_start = MANUAL:find("\n| " .. title .. " |", 1, true)
-  local cells = {}
-  for cell in MANUAL:match("[^\n]*", assert(row_start, "the manual has no such row") + 1):gmatch "([^|]+)|" do
-    local losses = {}
-    for _, loss in ipairs(scene.LOSSES) do
-      losses[loss] = cell:lower():find(loss, 1, true) and true
-    end
-    cells[#cells + 1] = #cells < #COLUMNS and losses or nil
-  end
-  return cells
-end
 
 -- A wall clock that can be stepped, for the processes that have its `env`.
 local function new_clock()
@@ -50,47 +35,31 @@ local function start_servers(replica_count)
   return table.unpack(servers)
 end
 
--- The holder has a user of its own, and a link of its own to the sentinel, so that it can stay with the primary.
-local function under_sentinel(strike)
-  local group = sentinel.start()
-  local primary, link = group:primary(), relays.start(group.sentinels[1].port)
-  primary:call("ACL", "SETUSER", "holder", "on", ">secret", "~*", "&*", "+@all")
-  group:await_ready()
-  local place = group:options { username = "holder", password = "secret" }
-  place.sentinel[1] = link.address
-  return {
-    place = place,
-    begins = function()
-      replication.await(primary, 1)
-      link:partition()
-      replication.cut(primary)
-    end,
-    strikes = function()
-      strike(primary)
-      return group:await_election(primary)
-    end,
-  }
-end
-
+-- The first replica is promoted: `early`, as the fault begins, or else when the primary has been killed.
 local function promotion(options)
-  local servers = { start_servers(options.replicas or 1) }
+  local count = options.replicas or 1
+  local servers = { start_servers(count) }
   local primary, replica = servers[1], servers[2]
   return {
     servers = servers, -- a relay ends once it is collected
-    place = { url = primary.url },
+    replicas = count,
+    place = { url = primary.url, io_timeout = options.io_timeout },
     begins = function()
-      replication.await(primary, options.replicas or 1)
-      replica.link:delay(options.lag and { reply = options.lag } or 0)
+      replication.await(primary, count)
+      replica.link:delay { reply = options.lag or 0 }
+      if options.early then
+        replica:call("REPLICAOF", "NO", "ONE")
+      end
     end,
     strikes = function()
-      if not options.lag then
-        replication.await(primary, 1)
-      end
-      replica:call("REPLICAOF", "NO", "ONE")
-      replica.clock.step(options.clock or 0)
-      if not options.replicas then
+      if not options.early then
+        if not options.lag then
+          replication.await(primary, count)
+        end
         primary:stop()
+        replica:call("REPLICAOF", "NO", "ONE")
       end
+      replica.clock.step(options.clock or 0)
       return replica
     end,
   }
@@ -98,56 +67,47 @@ end
 
 local function on_primary(strike)
   local primary, replica = start_servers(1)
-  local holder_clock = new_clock()
+  local holder_clock, link = new_clock(), relays.start(primary.port)
   return {
-    place = { url = primary.url },
+    place = { url = link.url },
     launch = { env = holder_clock.env },
     begins = function()
       assert.equal("up", replica:info "master_link_status")
     end,
     strikes = function()
-      strike(primary, holder_clock)
+      strike(primary, holder_clock, link)
       return primary
     end,
   }
 end
 
-local function restart_empty(server)
+-- A holder that can connect learns of its loss at once, so this one cannot.
+local function restart_empty(server, _, link)
+  link:cut()
   os.remove(server.dir .. "/dump.rdb")
   server:restart()
 end
 
 local function row(title, start, argument)
   it(title, function()
-    assert.same(documented(title), scene.losses(start(argument), COLUMNS))
+    local documented, lost = scene.row(title, start(argument))
+    assert.same(documented, lost)
   end)
 end
 
 describe("the manual says what is lost when:", function()
   after_each(process.stop_all)
 
-  row("The primary dies with writes unreplicated", under_sentinel, function(primary)
-    primary:stop()
-  end)
-
-  row("The primary is cut off from its sentinel and replica, but not from the holder", under_sentinel, function(primary)
-    primary:call("ACL", "SETUSER", "default", "off")
-    primary:call("CLIENT", "KILL", "USER", "default")
-  end)
-
-  row("A replica is promoted while it lags", promotion, { lag = 60 })
-  row(
-    "A replica is promoted while it lags, and a second one stays with the old primary",
-    promotion,
-    { lag = 60, replicas = 2 }
-  )
+  row("The primary dies, and a replica that was keeping up is promoted", promotion, { lag = 0.4, io_timeout = 8 })
+  row("The primary dies, and a replica that was left behind is promoted", promotion, { lag = 60 })
+  row("A replica is promoted by hand, and the `url` still leads to the old primary", promotion, { early = true })
   row("A replica is promoted whose clock is ahead by more than a lease", promotion, { clock = HOUR })
 
   row("The primary restarts without its data", on_primary, restart_empty)
 
-  row("The same, and its clock is set back", on_primary, function(primary)
+  row("The same, and its clock is set back", on_primary, function(primary, ...)
     primary.clock.step(-HOUR)
-    restart_empty(primary)
+    restart_empty(primary, ...)
   end)
 
   row("Redis's clock steps forward by more than a lease", on_primary, function(primary)
@@ -158,19 +118,15 @@ describe("the manual says what is lost when:", function()
     primary.clock.step(-HOUR)
   end)
 
-  row("The holder's clock steps forward", on_primary, function(_, holder_clock)
-    holder_clock.step(HOUR)
-  end)
+  for _, step in ipairs { HOUR, -HOUR } do
+    row("The holder's clock steps either way", on_primary, function(_, holder_clock)
+      holder_clock.step(step)
+    end)
+  end
 
-  row("The holder's clock steps back", on_primary, function(_, holder_clock)
-    holder_clock.step(-HOUR)
-  end)
-end)
-
-describe("a second replica that stays with the old primary", function()
-  after_each(process.stop_all)
-
-  it("loses nothing if both must confirm", function()
-    assert.same({ {} }, scene.losses(promotion { lag = 60, replicas = 2 }, { { replicas = 2, confirm = "all" } }))
+  it("a number leaves out the replica that is promoted, or only grants are confirmed", function()
+    local both = { exclusion = true, writes = true }
+    local settings = { { replicas = 2 }, { replicas = 1 }, { replicas = 2, confirm = "grants" } }
+    assert.same({ {}, both, both }, (scene.losses(promotion { early = true, replicas = 2 }, settings)))
   end)
 end)

@@ -39,7 +39,7 @@ function topologies.sentinel()
     group = group,
     replicas = 2,
     client_options = function(side)
-      return group:options { replicas = side - 1 }
+      return group:options { replicas = side == 1 and 0 or "auto" }
     end,
     primaries = function()
       return { group:primary() }
@@ -56,7 +56,7 @@ function topologies.cluster()
     cluster = nodes,
     replicas = 1,
     client_options = function(side)
-      return nodes:options { replicas = side - 1 }
+      return nodes:options { replicas = side == 1 and 0 or "auto" }
     end,
     primaries = function()
       return nodes:primaries()

@@ -144,7 +144,7 @@ describe("a server that evicts keys", function()
   end
 
   it("costs a hold, which the next renewal reports", function()
-    local hold = assert(rig.client():lock("job"):try { lease = 6 })
+    local hold = assert(rig.client({ allow_eviction = true }):lock("job"):try { lease = 6 })
     local written = 0
     while rig.server:call("EXISTS", "job") == 1 and written < 2000 do
       written = written + 1

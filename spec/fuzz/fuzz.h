@@ -1,7 +1,7 @@
 /* What the fuzz targets share. */
 #pragma once
 
-#include "redis/config.h"
+#include "protocol/config.h"
 
 #include <stdio.h>
 #include <stdlib.h>

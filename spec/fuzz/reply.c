@@ -2,9 +2,9 @@
 #include "fuzz.h"
 
 #include "kinds/stock/order.h"
+#include "protocol/verdict.h"
 #include "redis/cluster.h"
 #include "redis/greeting.h"
-#include "redis/verdict.h"
 #include "wait/messages.h"
 
 static const rl_endpoint origin = {"origin", RL_REDIS_PORT};

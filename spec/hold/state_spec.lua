@@ -75,7 +75,7 @@ describe("the option", function()
       redlatch.new { confirm = "every" }
     end)
     expect.raises("needs replicas", function()
-      redlatch.new { confirm = "all" }
+      redlatch.new { confirm = "all", replicas = 0 }
     end)
   end)
 

@@ -20,7 +20,6 @@ local function rights_for(purpose)
 end
 
 local STOCK_RULES = rights_for "A stock's rules and feed"
-local TAKEOVER = rights_for "[Takeover](takeover.md#what-it-needs), for holders and waiters"
 
 local function set_user(server, rules)
   local words = {}
@@ -63,6 +62,7 @@ describe("the user in the deployment manual", function()
 
   it("has every command that a script can run, and no other but those that the client sends", function()
     local needed = { eval = true, evalsha = true, ping = true, subscribe = true, unsubscribe = true }
+    needed.wait, needed.info, needed.role = true, true, true
     local _, paths = process.run { "find", "csrc", "-name", "*.lua" }
     for path in paths:gmatch "[^\n]+" do
       for first_argument in process.read_file(path):gmatch "redis%.p?call%(([^,)]*)" do
@@ -72,7 +72,7 @@ describe("the user in the deployment manual", function()
       end
     end
     local granted = { spublish = rights_for("Cluster, from Redis 7"):find "+spublish" and true }
-    for command in (USER .. STOCK_RULES .. TAKEOVER):gmatch "%+(%l+)" do
+    for command in (USER .. STOCK_RULES):gmatch "%+(%l+)" do
       granted[command] = true
     end
     assert.same(needed, granted)
@@ -105,8 +105,8 @@ describe("the user in the deployment manual", function()
 
   it("works under Sentinel, in another database, with replicas", function()
     local group = own(sentinel.start())
-    set_user(group:primary(), USER .. rights_for "Sentinel" .. rights_for "`db`" .. rights_for "`replicas`")
-    primitives.exercise(primitives.lock, as_app(group:options { db = 1, replicas = 1 }), "job")
+    set_user(group:primary(), USER .. rights_for "`db`" .. rights_for "`label`, as the connections' name")
+    primitives.exercise(primitives.lock, as_app(group:options { db = 1, label = "app" }), "job")
     expect_nothing_denied(group:primary())
   end)
 

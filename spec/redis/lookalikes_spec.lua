@@ -68,16 +68,20 @@ describe("a server that is almost Redis", function()
     assert.same({}, server:keys())
   end)
 
-  it("is asked what it is only if its HELLO has no id, and refused if it is Kvrocks", function()
+  it("is refused by name if only its INFO shows that it is Kvrocks or Garnet", function()
     local server = own(redis.start())
-    local commands = server:commands_during(function()
-      assert(connect(server.url):call "PING")
-    end)
-    assert.not_matches("INFO", table.concat(commands))
-    local stand_in = answering(server, "HELLO", array("server", "redis", "version", "4.0.0"))
-    assert(connect(stand_in.url):call "PING")
-    stand_in:answer { match = "INFO", reply = bulk "# Server\r\nkvrocks_version:2.14.0\r\n" }
-    expect.contains("Kvrocks", refusal("config", { url = stand_in.url }))
+    for name, field in pairs { Kvrocks = "kvrocks_version:2.14.0", Garnet = "garnet_version:2.1.2" } do
+      local stand_in = answering(server, "HELLO", bulk("# Server\r\n" .. field .. "\r\n"))
+      expect.contains(name, refusal("config", { url = stand_in.url }))
+    end
+  end)
+
+  it("is refused if it is a 32-bit build, also where INFO is hidden", function()
+    local server = own(redis.start({}, { config = 'rename-command INFO ""' }))
+    for match, reply in pairs { HELLO = "# Server\r\narch_bits:32\r\n", ["string.format"] = "-2147483648" } do
+      expect.contains("32-bit", refusal("config", { url = answering(server, match, bulk(reply)).url }))
+    end
+    assert.same({}, server:keys())
   end)
 
   it("is named by check() if it is Dragonfly", function()

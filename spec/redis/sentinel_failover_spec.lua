@@ -9,7 +9,7 @@ describe("a hold that two replicas confirmed, under Sentinel", function()
   it("survives the primary's death, and new grants wait for a second replica", function()
     local group = fixture.own(sentinel.start { replicas = 2, sentinels = 3 })
     group:await_ready()
-    local options = group:options { replicas = 2, lease = 24, io_timeout = 1 }
+    local options = group:options { replicas = 2, confirm = "grants", lease = 24, io_timeout = 1 }
     local client, rival = fixture.connect(options), fixture.connect(options)
     local hold = assert(client:lock("job", { fenced = true }):acquire(10))
 

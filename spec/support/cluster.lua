@@ -78,6 +78,25 @@ function cluster.start(options)
   return self
 end
 
+--- Starts one more replica of `primary`, and returns it once the running nodes know it as one.
+function Cluster:add_replica(primary)
+  local replica, running = start_node(self.settings), {}
+  for _, node in ipairs(self.nodes) do
+    running[#running + 1] = replication.role_of(node) and node
+  end
+  self.nodes[#self.nodes + 1], running[#running + 1] = replica, replica
+  introduce(running)
+  wait.for_(function()
+    return replica:try("CLUSTER", "REPLICATE", primary.id)
+  end, 30, "a replica to learn of its primary")
+  for _, node in ipairs(running) do
+    wait.for_(function()
+      return node:call("CLUSTER", "NODES"):find(replica.id .. " %S+ %S*slave")
+    end, 30, "the nodes to learn of a replica")
+  end
+  return replica
+end
+
 --- Options for `redlatch.new`, with `extra` added.
 function Cluster:options(extra)
   local authority = self.settings.authority

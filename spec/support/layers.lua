@@ -1,6 +1,6 @@
 -- For `make lint`: each folder of csrc uses only those before it here, by #include or by a script's require. No folders
 -- of primitives use each other in a circle, and circles of modules and folders stay small.
-local LAYERS = { "base", "net", "redis", "client", "hold", "wait", "kinds", "life", "binding", "command" }
+local LAYERS = { "base", "net", "protocol", "redis", "client", "hold", "wait", "kinds", "life", "binding", "command" }
 local LARGEST_CIRCLE, LARGEST_FOLDER = 8, 18
 
 local root, rank, failed = arg[1] or "csrc", {}, false

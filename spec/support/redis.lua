@@ -112,7 +112,7 @@ function Server:keys()
 end
 
 --- Runs `fn` and returns what clients sent meanwhile, as MONITOR lines from the command name on. Commands that
---- scripts ran are left out.
+--- scripts ran are left out, and so is the INFO that a client sends along with its calls about once a second.
 function Server:commands_during(fn)
   local monitor, marker = assert(self:connect()), "end of the recording"
   monitor:call "MONITOR"
@@ -121,7 +121,7 @@ function Server:commands_during(fn)
   local commands = {}
   repeat
     local source, command = assert(monitor:receive()):match '^%S+ %[%d+ (.-)%] (".*)'
-    if source ~= "lua" then
+    if source ~= "lua" and command ~= '"INFO" "replication"' and command ~= '"INFO" "memory"' then
       commands[#commands + 1] = command
     end
   until command:find(marker, 1, true)

@@ -1,8 +1,8 @@
-#include "redis/verdict.h"
+#include "protocol/verdict.h"
 
 #include "base/list.h"
-#include "redis/script.h"
-#include "redis/slot.h"
+#include "protocol/script.h"
+#include "protocol/slot.h"
 
 static const struct {
     const char *word;

@@ -1,4 +1,4 @@
-#include "redis/slot.h"
+#include "protocol/slot.h"
 
 /* CRC-16/XMODEM, a byte at a time. */
 static int hash(rl_slice bytes) {

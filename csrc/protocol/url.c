@@ -1,6 +1,6 @@
 /* URLs, and Azure's connection strings. The text is split into an address and settings before anything is read, since
  * a password may stand in either and hold any character. No message quotes the text. */
-#include "redis/config.h"
+#include "protocol/config.h"
 
 #include <sys/un.h>
 

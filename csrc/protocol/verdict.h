@@ -1,7 +1,7 @@
 /* What an error reply means for the request that got it. No I/O. */
 #pragma once
 
-#include "redis/config.h"
+#include "protocol/config.h"
 
 /* Redis's clock is trusted up to the year 2286, so that a deadline always has 13 digits. */
 #define RL_MAX_CLOCK_MS INT64_C(9999999999999)

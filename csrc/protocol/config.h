@@ -20,11 +20,14 @@ typedef enum rl_topology { RL_STANDALONE, RL_SENTINEL, RL_CLUSTER } rl_topology;
 
 typedef struct rl_config {
     rl_topology topology;
-    rl_endpoint seeds[RL_MAX_SEEDS]; /* the server, the sentinels, or some cluster nodes */
+    const struct rl_discovery *discovery; /* the one for that topology */
+    rl_endpoint seeds[RL_MAX_SEEDS];      /* the server, the sentinels, or some cluster nodes */
     size_t seed_count;
     char master[256];
     rl_credentials credentials, sentinel_credentials;
-    char name[257]; /* for CLIENT SETNAME; may be empty */
+    char name[257];    /* for CLIENT SETNAME; may be empty */
+    char prefix[1024]; /* of the keys that an ACL is likely to allow */
+    size_t prefix_size;
     int db, replicas;
     bool confirm_all; /* the replicas confirm more than grants */
     bool allow_eviction;

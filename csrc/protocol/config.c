@@ -1,4 +1,4 @@
-#include "redis/config.h"
+#include "protocol/config.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "redis/script.h"
+#include "protocol/script.h"
 
 #include "base/list.h"
 
