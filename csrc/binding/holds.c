@@ -8,18 +8,7 @@
 #include "hold/permits.h"
 #include "hold/release.h"
 
-/* Redis may be the first to tell that the hold was gone. */
-static void note_loss(rl_operation *operation) {
-    rl_hold *hold = operation->subject;
-    if (operation->op->error.code != RL_LOST || hold->loss)
-        return;
-    hold->loss = "Redis no longer showed it when it was released";
-    operation->op->client->stats.losses++;
-}
-
 int rl_end_release(rl_call *call, rl_hold *hold) {
-    call->operation->subject = rl_hold_ref(hold);
-    call->operation->settle = note_loss;
     return rl_call_end(call, rl_release_start(hold));
 }
 
@@ -27,30 +16,33 @@ static int hold_release(lua_State *L) {
     rl_call call = rl_call_open(L);
     rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
     rl_call_begin(&call, rl_push_true);
-    return rl_end_release(&call, hold);
+    return rl_call_end(&call, rl_release_start(hold));
 }
 
-/* Only Redis could have said that a suspended hold had lasted. */
-static void note_doubt(rl_operation *operation) {
-    note_loss(operation);
-    operation->op->error.detail = RL_DETAIL_POSITION;
+/* A release that fails changes nothing about whether the hold had lasted. */
+static void report_verdict(rl_operation *operation) {
+    const rl_hold *hold = operation->subject;
+    rl_error *error = &operation->op->error;
+    if (hold->verdict == RL_HOLD_WAS_LOST || hold->ending == RL_RELEASED_AUTOMATICALLY) {
+        rl_hold_explain_loss(hold, error);
+    } else if (hold->verdict == RL_HOLD_IN_DOUBT) {
+        rl_fail(error, RL_UNKNOWN, "it is unknown whether the suspended hold lasted%s%s", error->code ? ": " : "",
+                error->code ? error->message : "");
+    } else if (error->code) {
+        rl_stats_count_failure(&operation->op->client->stats, error->code);
+        error->code = RL_OK;
+    }
 }
 
-/* The end of `with`. Fails as lost unless the hold lasted until now, or until the function released it. Another failure
- * has a fourth result if it leaves that open. */
+/* The end of `with`: succeeds if the hold lasted until now, or until the function gave it up. */
 static int hold_conclude(lua_State *L) {
     rl_call call = rl_call_open(L);
     rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
-    rl_error error = {0};
     rl_call_begin(&call, rl_push_true);
-    if (hold->ending == RL_UNRELEASED) {
-        call.operation->subject = rl_hold_ref(hold);
-        call.operation->settle = rl_hold_valid_until(hold) ? note_loss : note_doubt;
-        return rl_call_end(&call, rl_release_start(hold));
-    }
-    if (hold->loss || hold->ending == RL_RELEASED_AUTOMATICALLY)
-        rl_hold_explain_loss(hold, &error);
-    return rl_call_end(&call, rl_op_settled(rl_handle_client(hold->handle), &error));
+    call.operation->subject = rl_hold_ref(hold);
+    call.operation->settle = report_verdict;
+    return rl_call_end(&call,
+                       hold->ending ? rl_op_settled(rl_handle_client(hold->handle), NULL) : rl_release_start(hold));
 }
 
 static rl_time time_left(lua_State *L) {
@@ -76,7 +68,9 @@ static const char *const state_names[] = {
 
 static rl_hold_state state_of(rl_hold *hold, const char **reason) {
     rl_mutex_lock();
-    rl_hold_state state = rl_hold_state_of(hold, reason);
+    rl_hold_notice_loss(hold);
+    rl_hold_state state = rl_hold_state_of(hold);
+    *reason = rl_hold_reason(hold);
     rl_mutex_unlock();
     return state;
 }
@@ -163,8 +157,19 @@ static int hold_store(lua_State *L) {
     rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
     rl_slice value = rl_check_string(L, 2, "value", 0, RL_MAX_VALUE_SIZE);
     rl_call_begin(&call, rl_push_true);
-    const rl_handle *once = hold->handle;
-    return rl_call_end(&call, rl_release_leaving(hold, once->kind->store, value, once->settings[RL_STORE_FOR]));
+    rl_end how = {.by = RL_RELEASED, .script = hold->handle->kind->store, .left_behind = value};
+    return rl_call_end(&call, rl_end_hold(hold, &how));
+}
+
+/* committed(hold): the value that its commit has kept, or that commit's failure, or nothing. */
+static int hold_committed(lua_State *L) {
+    const rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    rl_mutex_lock();
+    const rl_kept *kept = hold->kept;
+    rl_mutex_unlock();
+    if (kept && !kept->error.code)
+        lua_pushlstring(L, kept->bytes, kept->size);
+    return !kept ? 0 : kept->error.code ? rl_push_error(L, &kept->error) : 1;
 }
 
 static int hold_period(lua_State *L) {
@@ -249,7 +254,7 @@ static int hold_describe(lua_State *L) {
 }
 
 const rl_function rl_hold_functions[] = {
-    {"conclude", hold_conclude}, {"kept_form", kept_form}, {"store", hold_store}, {0}};
+    {"conclude", hold_conclude}, {"kept_form", kept_form}, {"store", hold_store}, {"committed", hold_committed}, {0}};
 
 const rl_type_info rl_hold_type = {
     .type = RL_TYPE_HOLD,

@@ -66,9 +66,8 @@ typedef struct rl_client {
 
     rl_map names, holders, permits, updates;
     rl_list ops, leases, wait_queues, presences;
-    size_t op_count;
-    size_t pending;          /* what max_pending limits */
-    size_t tracked_requests; /* releases and commands that a close waits for */
+    size_t op_count, ops_before_close;
+    size_t pending; /* what max_pending limits */
     rl_stats stats;
     rl_memory *memories;
 
@@ -92,5 +91,5 @@ void rl_client_unref(rl_client *client);
 bool rl_client_identify(rl_client *client, rl_error *error);
 /* Gets the thread, the loop and the router ready for I/O, on first use and after a fork. */
 bool rl_client_prepare(rl_client *client, rl_error *error);
-/* Call when an operation, a tracked request or a lease has ended. */
+/* Call when an operation or a lease has ended. */
 void rl_client_check_closing(rl_client *client);

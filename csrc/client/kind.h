@@ -23,7 +23,7 @@ typedef enum rl_queueing {
 typedef enum rl_grouping { RL_ONE_NAME, RL_ALL_MEMBERS, RL_MOST_MEMBERS } rl_grouping;
 
 /* The slots of a handle's settings. A primitive numbers its own from RL_OWN_SETTING. */
-enum { RL_FENCED, RL_POLL, RL_REFUSES_REENTRY, RL_STORE_FOR, RL_OWN_SETTING, RL_MAX_SETTINGS = RL_OWN_SETTING + 4 };
+enum { RL_FENCED, RL_POLL, RL_REFUSES_REENTRY, RL_OWN_SETTING, RL_MAX_SETTINGS = RL_OWN_SETTING + 4 };
 
 /* The values of RL_FENCED. */
 enum { RL_NO_TOKENS, RL_COUNTED_TOKENS, RL_CLOCK_TOKENS };
@@ -32,12 +32,9 @@ struct rl_lease;
 
 /* How a release gives its lease to a waiter of the same client. */
 typedef struct rl_passing {
-    /* True if one can have it now. If not, those who counted on it are sent to Redis, ahead of the release. */
-    bool (*prepare)(struct rl_lease *lease);
-    /* After `prepare`, and once the lease has no holds. False without memory. */
-    bool (*pass)(struct rl_lease *lease);
-    /* The lease is lost, so those who counted on it ask Redis. */
-    void (*call_off)(const struct rl_lease *lease);
+    bool (*is_ready)(const struct rl_lease *lease); /* one can have it now */
+    bool (*pass)(struct rl_lease *lease);           /* once it has no holds. False without memory */
+    void (*end_run)(struct rl_lease *lease);        /* none will have it, so those who counted on it ask Redis */
 } rl_passing;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few, and the fields are grouped by meaning */

@@ -1,6 +1,12 @@
 #include "client/op.h"
 
+#include "client/handle.h"
+
 #include <stdlib.h>
+
+static bool delays_close(const rl_op *op) {
+    return op->class->outlasts_close && !op->class->only_watches && !op->done;
+}
 
 void *rl_op_new(const rl_op_class *class, size_t size, rl_client *client) {
     rl_op *op = rl_allocate(size);
@@ -10,6 +16,14 @@ void *rl_op_new(const rl_op_class *class, size_t size, rl_client *client) {
     op->client = rl_client_ref(client);
     rl_list_push(&client->ops, &op->in_client);
     client->op_count++;
+    client->ops_before_close += delays_close(op);
+    return op;
+}
+
+void *rl_op_new_on(const rl_op_class *class, size_t size, rl_handle *handle) {
+    rl_op *op = rl_op_new(class, size, rl_handle_client(handle));
+    if (op)
+        op->handle = rl_handle_ref(handle);
     return op;
 }
 
@@ -49,6 +63,7 @@ void rl_op_observe(rl_op *op, void (*callback)(void *, rl_op *), void *observer)
 }
 
 static void stop(rl_op *op) {
+    op->client->ops_before_close -= delays_close(op);
     op->done = true;
     op->client->pending -= op->admitted;
     op->admitted = false;
@@ -56,6 +71,8 @@ static void stop(rl_op *op) {
     rl_list_remove(&op->in_wait);
     if (op->class->stop)
         op->class->stop(op);
+    rl_request_drop(&op->request);
+    rl_op_free(&op->step);
     rl_client_check_closing(op->client);
 }
 
@@ -70,14 +87,29 @@ void rl_op_fail(rl_op *op, const rl_error *error) {
     rl_op_finish(op);
 }
 
-void rl_op_follow(rl_op *op, rl_op **slot, rl_op *step, void (*done)(void *, rl_op *)) {
-    rl_op_free(slot);
-    if ((*slot = step)) {
-        rl_op_observe(step, done, op);
-    } else {
-        rl_fail_memory(&op->error);
-        rl_op_finish(op);
-    }
+static void fail_for_memory(rl_op *op) {
+    rl_fail_memory(&op->error);
+    rl_op_finish(op);
+}
+
+void rl_op_send(rl_op *op, rl_request *request, void (*answered)(void *, rl_request *)) {
+    RL_ASSERT(!op->done);
+    rl_request_drop(&op->request);
+    (op->request = request) ? rl_request_submit(request, answered, op) : fail_for_memory(op);
+}
+
+void rl_op_follow(rl_op *op, rl_op *step, void (*done)(void *, rl_op *)) {
+    RL_ASSERT(!op->done);
+    rl_op_free(&op->step);
+    (op->step = step) ? rl_op_observe(step, done, op) : fail_for_memory(op);
+}
+
+void rl_op_finish_with(void *owner, rl_request *request) {
+    rl_op *op = owner;
+    op->error = request->error;
+    op->reply = request->reply;
+    request->reply = NULL;
+    rl_op_finish(op);
 }
 
 void rl_op_finish_as(void *observer, rl_op *step) {
@@ -91,8 +123,31 @@ void rl_op_finish_as(void *observer, rl_op *step) {
     rl_op_finish(op);
 }
 
+/* True if it goes on. A request that ran is waiting for its replicas. */
+static bool abandon(rl_op *op) {
+    bool sent = op->request && (op->request->unanswered || op->request->ran);
+    op->abandoned = true;
+    return !op->done && (op->when_abandoned == RL_GOES_ON || (op->when_abandoned == RL_GOES_ON_IF_SENT && sent));
+}
+
+static void free_when_done(void *observer, rl_op *op) {
+    (void)observer;
+    rl_op_free(&op);
+}
+
+void rl_op_send_unobserved(rl_client *client, rl_request *request) {
+    static const rl_op_class class = {.outlasts_close = true};
+    rl_op *op = rl_op_new(&class, sizeof *op, client);
+    if (!op) {
+        rl_request_drop(&request);
+        return;
+    }
+    rl_op_observe(op, free_when_done, NULL);
+    rl_op_send(op, request, rl_op_finish_with);
+}
+
 void rl_op_abort(rl_op *op, const char *message) {
-    if (op->done && !op->hold && !op->awaits_caller)
+    if (abandon(op) || (op->done && !op->hold && !op->awaits_caller))
         return;
     if (op->hold)
         op->class->give_back(&op->hold);
@@ -109,6 +164,11 @@ void rl_op_free(rl_op **pointer) {
     if (!op)
         return;
     *pointer = NULL;
+    rl_list_remove(&op->in_scope);
+    if (abandon(op)) {
+        rl_op_observe(op, free_when_done, NULL);
+        return;
+    }
     stop(op);
     if (op->hold)
         op->class->give_back(&op->hold);
@@ -117,7 +177,7 @@ void rl_op_free(rl_op **pointer) {
     rl_task_cancel(&op->notification);
     rl_list_remove(&op->in_client);
     op->client->op_count--;
-    rl_list_remove(&op->in_scope);
+    rl_handle_unref(op->handle);
     rl_reply_free(op->reply);
     rl_client_unref(op->client);
     free(op);

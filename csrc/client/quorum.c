@@ -84,7 +84,7 @@ static void destroy(rl_op *op) {
 }
 
 rl_op *rl_quorum_start(rl_client *client, rl_op **parts, size_t count, size_t needed) {
-    static const rl_op_class class = {.stop = stop, .destroy = destroy, .outlasts_close = true};
+    static const rl_op_class class = {.stop = stop, .destroy = destroy, .outlasts_close = true, .only_watches = true};
     bool complete = true;
     for (size_t at = 0; at < count; at++)
         complete &= parts[at] != NULL;

@@ -1,6 +1,6 @@
 #include "client/registration.h"
 
-#include "client/tracked_request.h"
+#include "client/op.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -72,9 +72,11 @@ bool rl_registration_remove(rl_client *client) {
     bool there = registration->stored || (registration->request && registration->request->state == RL_REQUEST_SENT);
     rl_request *request = there ? request_on_key(client, "DEL") : NULL;
     rl_registration_stop(client);
-    if (request)
+    if (request) {
         request->impatient = true;
-    return rl_tracked_send(client, request, NULL, NULL) != NULL;
+        rl_op_send_unobserved(client, request);
+    }
+    return request;
 }
 
 void rl_registration_stop(rl_client *client) {

@@ -15,7 +15,7 @@ typedef struct rl_registered {
 void rl_registration_begin(rl_client *client);
 /* A connection is ready. If it replaces one, Redis may have lost the key. */
 void rl_registration_review(rl_client *client, bool replaced);
-/* True if that has taken a tracked request. */
+/* True if that has started an operation. */
 bool rl_registration_remove(rl_client *client);
 void rl_registration_stop(rl_client *client);
 

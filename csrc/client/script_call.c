@@ -1,14 +1,11 @@
 #include "client/script_call.h"
 
-#include "client/tracked_request.h"
-
 typedef struct script_call {
     rl_op op;
     rl_own_script *script;
     rl_effect effect;
     rl_inputs inputs;
     rl_id id;
-    rl_tracked_request *tracked;
 } script_call;
 
 bool rl_script_refused(const redisReply *reply, const rl_client *client, rl_error *error) {
@@ -29,11 +26,6 @@ bool rl_script_refused(const redisReply *reply, const rl_client *client, rl_erro
     error->detail = position ? RL_DETAIL_POSITION : RL_DETAIL_NONE;
     error->number = position;
     return true;
-}
-
-static void stop(rl_op *op) {
-    script_call *self = (script_call *)op;
-    self->effect == RL_RETURNS ? rl_tracked_detach(&self->tracked) : rl_tracked_cancel(&self->tracked);
 }
 
 static bool is_no_refusal(const redisReply *reply) {
@@ -66,29 +58,23 @@ static rl_request *build(const script_call *self) {
 
 static void on_answer(void *owner, rl_request *request) {
     script_call *self = owner;
-    rl_op *op = &self->op;
-    bool refused = rl_script_refused(request->reply, op->client, &op->error);
-    self->tracked = NULL;
+    bool refused = rl_script_refused(request->reply, self->op.client, &request->error);
     /* A copy that is still on its way could place the order after the caller was told no, or undo a later call. */
     bool must_bar = self->effect == RL_REPEATS ? request->reply != NULL : refused && self->effect == RL_ORDERS;
     if (must_bar && request->unanswered && !self->inputs.in_doubt) {
         self->inputs.in_doubt = true;
-        op->error = (rl_error){0};
-        self->tracked = rl_tracked_send(op->client, rl_request_succeed(build(self), request), on_answer, self);
-        if (self->tracked)
+        rl_request *barring = rl_request_succeed(build(self), request);
+        if (barring) {
+            rl_op_send(&self->op, barring, on_answer);
             return;
-        rl_fail(&op->error, RL_UNKNOWN, "out of memory");
-    } else if (!request->reply) {
-        op->error = request->error;
-    } else {
-        op->reply = request->reply;
-        request->reply = NULL;
+        }
+        rl_fail(&request->error, RL_UNKNOWN, "out of memory");
     }
-    rl_op_finish(op);
+    rl_op_finish_with(owner, request);
 }
 
 rl_op *rl_script_call_start(rl_own_script *script, rl_effect effect, const rl_inputs *inputs) {
-    static const rl_op_class class = {.stop = stop, .outlasts_close = true};
+    static const rl_op_class class = {.outlasts_close = true};
     const rl_handle *handle = inputs->handle;
     script_call *self = rl_op_new(&class, sizeof *self, rl_handle_client(handle));
     rl_op *op = (rl_op *)self;
@@ -97,12 +83,12 @@ rl_op *rl_script_call_start(rl_own_script *script, rl_effect effect, const rl_in
     self->script = script;
     self->effect = effect;
     op->unlimited = effect == RL_RETURNS;
+    op->when_abandoned = effect == RL_RETURNS ? RL_GOES_ON : RL_STOPS;
     if (!rl_handle_admit(handle, op))
         return op;
     self->inputs = *inputs;
     self->inputs.id = rl_handle_spell_id(handle, rl_handle_next_serial(handle), &self->id);
-    if (!(self->tracked = rl_tracked_send(op->client, build(self), on_answer, self)))
-        rl_op_free(&op);
+    rl_op_send(op, build(self), on_answer);
     return op;
 }
 

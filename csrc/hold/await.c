@@ -14,11 +14,7 @@ static void on_timer(rl_timer *timer);
 static void look(rl_hold_watcher *watcher) {
     state_wait *self = (state_wait *)watcher;
     rl_op *op = &watcher->op;
-    const char *reason;
-    rl_hold_state state = rl_hold_state_of(self->hold, &reason);
-    if (op->done) /* reading the state found the hold lost, and told its watchers */
-        return;
-    self->state = state;
+    rl_hold_state state = self->state = rl_hold_state_of(self->hold);
     if (state == self->during && rl_now() < self->deadline) {
         rl_time change = state == RL_HELD ? rl_hold_valid_until(self->hold) : RL_NEVER;
         rl_timer_set(&op->timer, rl_min(self->deadline, change), on_timer);
@@ -51,7 +47,7 @@ static void destroy(rl_op *op) {
 }
 
 static rl_op *start(rl_hold *hold, rl_hold_state during, rl_time deadline) {
-    static const rl_op_class class = {.stop = stop, .destroy = destroy, .outlasts_close = true};
+    static const rl_op_class class = {.stop = stop, .destroy = destroy, .outlasts_close = true, .only_watches = true};
     state_wait *self = rl_op_new(&class, sizeof *self, rl_handle_client(hold->handle));
     if (!self)
         return NULL;

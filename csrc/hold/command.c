@@ -1,8 +1,7 @@
 #include "hold/command.h"
 
-#include "client/tracked_request.h"
+#include "hold/ending.h"
 #include "hold/guard.h"
-#include "hold/release.h"
 #include "redis/catalog.h"
 
 #include "hold/guard.lua.h"
@@ -11,65 +10,71 @@
 
 #define REFUSAL_BYTES 8
 
-/* Outlives a cancelled operation once it is sent, since automatic releases wait for its answer. */
-typedef struct flight {
-    rl_tracked_request *tracked;
-    rl_scope *scope;
-    rl_hold *guard;
-    struct call *call;
-    enum { KEEPS, RELEASES_AFTER, RELEASES_ITSELF } commit;
-    char refusal[2 * REFUSAL_BYTES + 1];
-} flight;
-
+/* Goes on without its caller once it is sent, since automatic releases wait for its answer. */
 typedef struct call {
     rl_op op;
-    flight *flight;
+    rl_scope *scope;
+    rl_hold *guard;
+    enum { KEEPS, RELEASES_AFTER, RELEASES_ITSELF } commit;
+    char refusal[2 * REFUSAL_BYTES + 1];
 } call;
 
 rl_script *rl_guarded_script(rl_slice source) {
     return rl_script_foreign(guard_script.code.source, source);
 }
 
-typedef enum fate { DID_NOT_RUN, RAN, IN_DOUBT } fate;
-
-static void set_committing(const flight *self, bool committing) {
-    self->guard->committing = committing;
-    if (self->guard->lease && self->commit == RELEASES_ITSELF)
-        self->guard->lease->committing = committing;
+static void keep_outcome(rl_hold *hold, const rl_op *op) {
+    rl_digits digits;
+    bool is_number = rl_reply_is(op->reply, REDIS_REPLY_INTEGER);
+    rl_slice text = is_number ? rl_decimal(&digits, op->reply->integer) : rl_reply_text(op->reply);
+    if (!(hold->kept = malloc(sizeof *hold->kept + text.size)))
+        return;
+    *hold->kept = (rl_kept){op->error, text.size};
+    rl_append(hold->kept->bytes, text);
 }
 
-static void end_commit(const flight *self, fate outcome) {
-    set_committing(self, false);
-    if (outcome == DID_NOT_RUN)
+static void end_commit(const call *self, bool in_doubt) {
+    bool ran = self->op.reply;
+    self->guard->committing = false;
+    if (!ran && !in_doubt) {
         rl_announce_proof();
-    else if (outcome == RAN && self->commit == RELEASES_ITSELF)
-        rl_release_nothing(rl_hold_ref(self->guard));
-    else
-        rl_release_unobserved(self->guard);
+        return;
+    }
+    if (self->guard->handle->kind->store)
+        keep_outcome(self->guard, &self->op);
+    bool released = ran && self->commit == RELEASES_ITSELF;
+    rl_end_hold(self->guard,
+                &(rl_end){.by = RL_RELEASED, .manner = released ? RL_LEAVES_REDIS : RL_TELLS_REDIS, .just_seen = ran});
 }
 
-static void land(flight *self, fate outcome) {
-    rl_lease *lease = self->guard ? self->guard->lease : NULL;
-    if (self->call)
-        self->call->flight = NULL;
-    if (lease) {
-        lease->commands--;
-        lease->run_ends = outcome == IN_DOUBT ? 0 : lease->run_ends;
-    }
+static void count_answer(rl_commands *commands, bool in_doubt) {
+    RL_ASSERT(commands->unanswered);
+    commands->unanswered--;
+    commands->doubt_at = in_doubt ? rl_now() : commands->doubt_at;
+}
+
+static void stop(rl_op *op) {
+    call *self = (call *)op;
+    if (!op->request)
+        return;
+    bool in_doubt = op->request->unanswered || op->error.code == RL_UNREPLICATED;
+    if (self->guard && self->guard->lease)
+        count_answer(&self->guard->lease->commands, in_doubt);
     if (self->scope)
-        rl_scope_command_done(self->scope, outcome == IN_DOUBT);
+        count_answer(&self->scope->commands, in_doubt);
     if (self->guard && self->commit)
-        end_commit(self, outcome);
+        end_commit(self, in_doubt);
     if (self->scope)
         rl_scope_release_due(self->scope);
-    rl_scope_unref(self->scope);
-    rl_hold_unref(self->guard);
-    free(self);
+}
+
+static void destroy(rl_op *op) {
+    rl_scope_unref(((call *)op)->scope);
+    rl_hold_unref(((call *)op)->guard);
 }
 
 static void on_answer(void *owner, rl_request *request) {
-    flight *self = owner;
-    rl_op *op = self->call ? &self->call->op : NULL;
+    call *self = owner;
     if (self->guard && rl_reply_is(request->reply, REDIS_REPLY_STATUS) &&
         rl_slice_is(rl_reply_text(request->reply), self->refusal)) {
         rl_reply_free(request->reply);
@@ -79,30 +84,7 @@ static void on_answer(void *owner, rl_request *request) {
         rl_hold_lose(self->guard, "Redis no longer shows it");
         rl_fail(&request->error, RL_LOST, "the hold was lost: Redis no longer shows it");
     }
-    bool in_doubt = request->unanswered > 0 || request->error.code == RL_UNREPLICATED;
-    fate outcome = in_doubt ? IN_DOUBT : request->reply ? RAN : DID_NOT_RUN;
-    if (op) {
-        op->error = request->error;
-        op->reply = request->reply;
-        request->reply = NULL;
-    }
-    land(self, outcome);
-    if (op)
-        rl_op_finish(op);
-}
-
-static void stop(rl_op *op) {
-    flight *self = ((call *)op)->flight;
-    if (!self)
-        return;
-    /* One that ran is waiting for its replicas. */
-    if (self->tracked->request->unanswered || self->tracked->request->ran) {
-        self->call->flight = NULL;
-        self->call = NULL;
-    } else {
-        rl_tracked_cancel(&self->tracked);
-        land(self, DID_NOT_RUN);
-    }
+    rl_op_finish_with(owner, request);
 }
 
 static rl_script *script_for(const rl_command *command) {
@@ -163,21 +145,19 @@ static rl_request *build_commit(const rl_command *command, const char *refusal) 
     return request;
 }
 
-static rl_request *build(rl_client *client, const rl_command *command, flight *sent, rl_error *error) {
+static rl_request *build(rl_client *client, const rl_command *command, call *sent, rl_error *error) {
     rl_guard guard;
     rl_hold *hold = command->guard;
     if (hold && !check_guard(&guard, client, command, error))
         return NULL;
     if (hold && command->commits)
-        sent->commit = rl_hold_is_last(hold) && !rl_release_will_pass(hold->lease) ? RELEASES_ITSELF : RELEASES_AFTER;
+        sent->commit = rl_hold_is_last(hold) && !rl_end_will_pass(hold) ? RELEASES_ITSELF : RELEASES_AFTER;
     if (hold && sent->commit == RELEASES_ITSELF)
         return build_commit(command, sent->refusal);
     rl_script *script = script_for(command);
     rl_request *request = script || !command->guard ? rl_request_new(&client->router, script) : NULL;
-    if (!request) {
-        rl_fail_memory(error);
+    if (!request)
         return NULL;
-    }
     if (command->guard)
         rl_request_confirm_if_all(request);
     request->pinned = command->node;
@@ -190,48 +170,42 @@ static rl_request *build(rl_client *client, const rl_command *command, flight *s
     return request;
 }
 
-static bool launch(call *self, const rl_command *command, rl_scope *scope) {
+static void launch(call *self, const rl_command *command, rl_scope *scope) {
     rl_client *client = self->op.client;
-    flight *sent = rl_allocate(sizeof *sent);
-    if (!sent)
-        return rl_fail_memory(&self->op.error);
     /* Random, and hidden from the caller's script, so that no reply of its own can be taken for the guard's. */
     rl_hex_encode((rl_slice){(const char *)client->random + sizeof client->random - REFUSAL_BYTES, REFUSAL_BYTES},
-                  sent->refusal);
-    rl_request *request = build(client, command, sent, &self->op.error);
-    if (!(sent->tracked = rl_tracked_send(client, request, on_answer, sent))) {
-        free(sent);
-        return self->op.error.code ? false : rl_fail_memory(&self->op.error);
+                  self->refusal);
+    rl_request *request = build(client, command, self, &self->op.error);
+    self->op.error.code ? rl_op_finish(&self->op) : rl_op_send(&self->op, request, on_answer);
+    if (!request)
+        return;
+    self->op.when_abandoned = RL_GOES_ON_IF_SENT;
+    if ((self->scope = rl_scope_ref(scope)))
+        scope->commands.unanswered++;
+    if ((self->guard = rl_hold_ref(command->guard)) && self->guard->lease)
+        self->guard->lease->commands.unanswered++;
+    if (self->guard && self->commit) {
+        self->guard->committing = true;
+        rl_hold_tell_watchers(self->guard);
     }
-    sent->scope = rl_scope_ref(scope);
-    sent->guard = rl_hold_ref(command->guard);
-    sent->call = self;
-    self->flight = sent;
-    if (scope)
-        scope->commands++;
-    if (sent->guard && sent->guard->lease)
-        sent->guard->lease->commands++;
-    if (sent->guard && sent->commit) {
-        set_committing(sent, true);
-        rl_hold_tell_watchers(sent->guard);
-    }
-    return true;
 }
 
 rl_op *rl_command_start(rl_client *client, const rl_command *command, rl_scope *scope) {
-    static const rl_op_class class = {.stop = stop, .outlasts_close = true};
+    static const rl_op_class class = {.stop = stop, .destroy = destroy, .outlasts_close = true};
     call *self = rl_op_new(&class, sizeof *self, client);
     if (!self)
         return NULL;
     self->op.unlimited = command->commits || command->unlimited;
+    if (command->guard)
+        rl_hold_notice_loss(command->guard);
     if (command->guard && !rl_hold_alive(command->guard)) {
         rl_hold_explain_loss(command->guard, &self->op.error);
         rl_op_finish(&self->op);
     } else if (command->guard && command->commits && command->guard->committing) {
         rl_fail(&self->op.error, RL_NOT_OWNER, "the hold is being committed already");
         rl_op_finish(&self->op);
-    } else if (rl_op_admit(&self->op) && !launch(self, command, scope)) {
-        rl_op_finish(&self->op);
+    } else if (rl_op_admit(&self->op)) {
+        launch(self, command, scope);
     }
     return &self->op;
 }

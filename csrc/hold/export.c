@@ -1,7 +1,7 @@
 #include "hold/export.h"
 
 #include "base/system.h"
-#include "hold/release.h"
+#include "hold/ending.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -30,6 +30,9 @@ static bool make_ticket(rl_hold *hold, rl_ticket_text *ticket, rl_error *error) 
         return rl_fail(error, RL_CONFIG, "only an exclusive lock on one server can be exported, and no %s", kind->name);
     if (kind->reader && rl_hold_find(hold->handle->name, kind->reader, &hold->owner, RL_FIND_ALIVE))
         return rl_fail(error, RL_CONFIG, "this owner also reads, and would do so beside the next writer");
+    if (rl_hold_alive(hold) && (hold->committing || !rl_hold_is_last(hold)))
+        return rl_fail(error, RL_CONFIG,
+                       "the hold is being committed, or has been re-entered: release the others first");
     if (!rl_random(secret, sizeof secret))
         return rl_fail_errno(error, "cannot draw a ticket", errno);
     rl_hex_encode((rl_slice){secret, sizeof secret}, ticket->text);
@@ -44,5 +47,7 @@ rl_op *rl_export_start(rl_hold *hold, rl_time span, rl_ticket_text *ticket) {
     if (!make_ticket(hold, ticket, &error))
         return rl_op_settled(rl_handle_client(hold->handle), &error);
     rl_exported exported = rl_export_read(kind, rl_text(ticket->text));
-    return rl_release_leaving(hold, kind->export, rl_text(exported.field), span);
+    rl_end how = {.by = RL_RELEASED, .script = kind->export, .left_behind = rl_text(exported.field), .ttl = span};
+    how.leaves_holder = true;
+    return rl_end_hold(hold, &how);
 }

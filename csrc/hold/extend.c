@@ -7,19 +7,16 @@ typedef struct extension {
     rl_op op;
     rl_lease *lease;
     rl_time ttl;
-    rl_request *request;
 } extension;
 
 /* From here on the request can still set the TTL only if a copy is unanswered, and only until its deadline. */
 static void stop(rl_op *op) {
-    extension *self = (extension *)op;
-    if (!self->request)
+    rl_lease *lease = ((extension *)op)->lease;
+    if (!op->request)
         return;
-    rl_lease *lease = self->lease;
-    rl_time settled_at = self->request->unanswered ? self->request->deadline + RL_SECOND : rl_now();
-    lease->cap_until = rl_max(lease->cap_until, settled_at);
-    lease->extending--;
-    rl_request_drop(&self->request);
+    rl_time settled_at = op->request->unanswered ? op->request->deadline + RL_SECOND : rl_now();
+    lease->extension.until = rl_max(lease->extension.until, settled_at);
+    lease->extension.unanswered--;
 }
 
 static void destroy(rl_op *op) {
@@ -36,7 +33,7 @@ static void on_answer(void *owner, rl_request *request) {
     } else if (kept == 0) {
         rl_lease_lose(lease, "Redis no longer shows it");
     }
-    if (!rl_lease_valid(lease))
+    if (!rl_lease_notice_loss(lease))
         rl_fail(&self->op.error, RL_LOST, "the hold was lost: %s", lease->loss ? lease->loss : "it was released");
     else if (request->error.code)
         self->op.error = request->error;
@@ -53,25 +50,15 @@ static rl_op *extend_lease(rl_lease *lease, rl_time ttl) {
         return op;
     self->lease = rl_lease_ref(lease);
     self->ttl = ttl;
-    if (!(self->request = rl_renewal_request(&lease, &ttl, 1, true))) {
-        rl_op_free(&op);
-        return NULL;
-    }
-    rl_lease_expect_ttl(lease, ttl);
-    rl_request_submit(self->request, on_answer, self);
+    rl_op_send(op, rl_renewal_request(&lease, &ttl, 1, true), on_answer);
+    if (op->request)
+        rl_lease_expect_ttl(lease, ttl);
     return op;
-}
-
-static rl_op *extend_member(rl_client *client, rl_hold *member, rl_time ttl) {
-    rl_error error;
-    if (member && rl_hold_alive(member))
-        return rl_extend_start(member, ttl);
-    rl_fail(&error, RL_LOST, "the hold was lost: one of its members was not held");
-    return rl_op_settled(client, &error);
 }
 
 rl_op *rl_extend_start(rl_hold *hold, rl_time ttl) {
     rl_client *client = rl_handle_client(hold->handle);
+    rl_hold_notice_loss(hold);
     if (!rl_hold_alive(hold)) {
         rl_error error;
         rl_hold_explain(hold, &error);
@@ -80,7 +67,9 @@ rl_op *rl_extend_start(rl_hold *hold, rl_time ttl) {
     if (hold->lease)
         return extend_lease(hold->lease, ttl);
     rl_op *members[RL_MAX_MEMBERS];
-    for (size_t at = 0; at < hold->handle->count; at++)
-        members[at] = extend_member(client, hold->members[at].hold, ttl);
+    for (size_t at = 0; at < hold->handle->count; at++) {
+        rl_hold *member = hold->members[at].hold;
+        members[at] = member && rl_hold_alive(member) ? rl_extend_start(member, ttl) : rl_member_missing(client);
+    }
     return rl_quorum_start(client, members, hold->handle->count, rl_handle_quorum(hold->handle));
 }

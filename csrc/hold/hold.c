@@ -39,6 +39,8 @@ void rl_hold_unref(rl_hold *hold) {
         return;
     for (size_t at = 0; at < hold->handle->count; at++)
         rl_hold_unref(hold->members[at].hold);
+    RL_ASSERT(hold->ending && hold->verdict && !hold->committing);
+    free(hold->kept);
     rl_lease_unref(hold->lease);
     rl_handle_unref(hold->handle);
     free(hold);
@@ -68,7 +70,7 @@ bool rl_hold_is_last(const rl_hold *hold) {
     return rl_list_linked(&hold->in_lease) && hold->in_lease.next == hold->in_lease.prev;
 }
 
-/* One watcher may find that the hold has run out, which ends others, so each is put back before it is told. */
+/* Telling one watcher may end others, so each is put back before it is told. */
 void rl_hold_tell_watchers(rl_hold *hold) {
     rl_list watchers;
     rl_list_take(&watchers, &hold->watchers);
@@ -79,7 +81,8 @@ void rl_hold_tell_watchers(rl_hold *hold) {
     }
 }
 
-bool rl_hold_retire(rl_hold *hold, rl_ending ending) {
+void rl_hold_retire(rl_hold *hold, rl_ending ending) {
+    RL_ASSERT(!hold->ending && hold->verdict && hold->refs > 1);
     hold->ending = ending;
     if (hold->claimed_at && !hold->loss) {
         stats_of(hold)->holds--;
@@ -91,16 +94,13 @@ bool rl_hold_retire(rl_hold *hold, rl_ending ending) {
         if (hold->members[at].hold)
             hold->members[at].hold->group = NULL;
     }
-    /* Its next holder must not overtake a command that it was guarding. */
-    if (hold->lease && hold->scope && (hold->scope->commands || hold->scope->doubt_at >= hold->claimed_at))
-        hold->lease->run_ends = 0;
     rl_scope_remove_hold(hold);
     rl_list_remove(&hold->in_name);
     rl_holder_leave(&hold->holder, &hold->in_holder);
-    bool last = rl_hold_is_last(hold);
     rl_list_remove(&hold->in_lease);
+    if (hold->group && !rl_hold_alive(hold->group))
+        rl_hold_lose(hold->group, "one of its members was released");
     rl_hold_unref(hold);
-    return last;
 }
 
 /* What a lost hold still has goes too. The watchdog clears a lost lease; one that was re-entered serves the others. */
@@ -116,19 +116,31 @@ static void give_back_the_rest(rl_hold *hold) {
         rl_list_remove(&hold->in_lease);
 }
 
+/* Permits that outlive their owner are meant to end elsewhere, so their end is no loss to count. */
+void rl_hold_record_loss(rl_hold *hold, const char *reason) {
+    hold->verdict = RL_HOLD_WAS_LOST;
+    hold->loss = reason;
+    stats_of(hold)->losses += hold->claimed_at && !rl_hold_outlives_owner(hold);
+}
+
 void rl_hold_lose(rl_hold *hold, const char *reason) {
     if (hold->loss || hold->ending)
         return;
-    hold->loss = reason;
-    if (hold->claimed_at) {
-        stats_of(hold)->holds--;
-        stats_of(hold)->losses++;
-    }
+    rl_hold_record_loss(hold, reason);
+    stats_of(hold)->holds -= hold->claimed_at != 0;
     rl_hold_tell_watchers(hold);
     rl_scope_note_loss(hold);
     give_back_the_rest(hold);
-    if (hold->group)
-        rl_hold_alive(hold->group);
+    if (hold->group && !rl_hold_alive(hold->group))
+        rl_hold_lose(hold->group, reason);
+}
+
+void rl_hold_notice_loss(rl_hold *hold) {
+    if (hold->lease && !hold->ending)
+        rl_lease_notice_loss(hold->lease);
+    for (size_t at = 0; at < hold->handle->count; at++)
+        if (hold->members[at].hold)
+            rl_hold_notice_loss(hold->members[at].hold);
 }
 
 void rl_holds_lose(rl_lease *lease) {
@@ -141,26 +153,19 @@ void rl_holds_disown(rl_list *holds, const char *reason) {
         rl_lease_lose(RL_CONTAINER(at, rl_hold, in_name)->lease, reason);
 }
 
-bool rl_hold_alive(rl_hold *hold) {
-    if (hold->loss || hold->ending)
+bool rl_hold_alive(const rl_hold *hold) {
+    if (hold->verdict)
         return false;
     if (hold->lease)
         return rl_lease_valid(hold->lease);
-    const char *reason = "one of its members was released";
     size_t alive = 0;
-    for (size_t at = 0; at < hold->handle->count; at++) {
-        rl_hold *member = hold->members[at].hold;
-        alive += member && rl_hold_alive(member);
-        if (member && member->loss)
-            reason = member->loss;
-    }
-    if (alive < rl_handle_quorum(hold->handle))
-        rl_hold_lose(hold, reason);
-    return !hold->loss;
+    for (size_t at = 0; at < hold->handle->count; at++)
+        alive += hold->members[at].hold && rl_hold_alive(hold->members[at].hold);
+    return alive >= rl_handle_quorum(hold->handle);
 }
 
 /* The moment at which fewer than a quorum of members will be valid. */
-static rl_time members_valid_until(rl_hold *hold) {
+static rl_time members_valid_until(const rl_hold *hold) {
     rl_time ends[RL_MAX_MEMBERS] = {0};
     for (size_t count = 0; count < hold->handle->count; count++) {
         rl_hold *member = hold->members[count].hold;
@@ -173,34 +178,42 @@ static rl_time members_valid_until(rl_hold *hold) {
     return ends[rl_handle_quorum(hold->handle) - 1];
 }
 
-static bool is_committing(const rl_hold *hold) {
-    return hold->committing || (hold->lease && hold->lease->committing);
-}
-
-rl_time rl_hold_valid_until(rl_hold *hold) {
-    if (!rl_hold_alive(hold) || is_committing(hold))
+rl_time rl_hold_valid_until(const rl_hold *hold) {
+    if (hold->verdict || hold->committing || (hold->lease && hold->lease->state != RL_LEASE_HELD))
         return 0;
     if (!hold->lease)
         return members_valid_until(hold);
-    if (!hold->lease->takeover)
-        return hold->lease->valid_until;
-    rl_time until = rl_min(hold->lease->valid_until, rl_takeover_safe_until(hold->lease->takeover));
+    const rl_takeover *takeover = hold->lease->takeover;
+    rl_time until = rl_min(rl_lease_valid_until(hold->lease), takeover ? rl_takeover_safe_until(takeover) : RL_NEVER);
     return until > rl_now() ? until : 0;
 }
 
-rl_hold_state rl_hold_state_of(rl_hold *hold, const char **reason) {
-    bool valid = rl_hold_valid_until(hold), alive = valid || rl_hold_alive(hold);
-    *reason = hold->loss;
-    if (alive && !valid)
-        *reason = is_committing(hold) ? "its commit is unanswered"
-                                      : "Redis has not confirmed its presence within the takeover window";
-    return valid ? RL_HELD : alive ? RL_SUSPENDED : hold->loss ? RL_HOLD_LOST : RL_HOLD_RELEASED;
+rl_hold_state rl_hold_state_of(const rl_hold *hold) {
+    if (hold->ending)
+        return hold->loss ? RL_HOLD_LOST : RL_HOLD_RELEASED;
+    return rl_hold_valid_until(hold) ? RL_HELD : rl_hold_alive(hold) ? RL_SUSPENDED : RL_HOLD_LOST;
+}
+
+const char *rl_hold_reason(const rl_hold *hold) {
+    rl_hold_state state = rl_hold_state_of(hold);
+    if (state == RL_HOLD_LOST)
+        return hold->loss ? hold->loss : "its lease ran out";
+    if (state != RL_SUSPENDED)
+        return NULL;
+    return hold->committing ? "its commit is unanswered"
+                            : "Redis has not confirmed its presence within the takeover window";
 }
 
 void rl_hold_explain_loss(const rl_hold *hold, rl_error *error) {
     const char *released = hold->ending == RL_RELEASED ? "it was released already"
                                                        : "it was released when its owner ended or its client closed";
-    rl_fail(error, RL_LOST, "the hold was lost: %s", hold->loss ? hold->loss : released);
+    rl_fail(error, RL_LOST, "the hold was lost: %s", hold->loss || !hold->ending ? rl_hold_reason(hold) : released);
+}
+
+rl_op *rl_member_missing(rl_client *client) {
+    rl_error error;
+    rl_fail(&error, RL_LOST, "the hold was lost: one of its members was not held");
+    return rl_op_settled(client, &error);
 }
 
 void rl_hold_explain(const rl_hold *hold, rl_error *error) {

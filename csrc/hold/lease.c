@@ -13,7 +13,7 @@ static rl_client *client_of(const rl_lease *lease) {
 
 static void renew_now(void *owner) {
     rl_lease *lease = owner;
-    lease->renew_at = rl_now();
+    lease->renewal.at = rl_now();
     if (lease->state == RL_LEASE_HELD)
         rl_watchdog_schedule(lease);
 }
@@ -60,10 +60,11 @@ rl_lease *rl_lease_ref(rl_lease *lease) {
 void rl_lease_unref(rl_lease *lease) {
     if (!lease || --lease->refs)
         return;
+    RL_ASSERT(rl_list_empty(&lease->holds) && !lease->commands.unanswered);
     rl_lease_end(lease);
     rl_handle_unref(lease->handle);
     free(lease->takeover);
-    free(lease->trouble);
+    free(lease->renewal.trouble);
     free(lease);
 }
 
@@ -117,15 +118,15 @@ static rl_time next_renewal(const rl_lease *lease, rl_time from, rl_time ttl) {
 
 void rl_lease_begin(rl_lease *lease, rl_time from, rl_time ttl) {
     rl_client *client = client_of(lease);
+    RL_ASSERT(lease->state == RL_LEASE_SOUGHT);
     lease->state = RL_LEASE_HELD;
-    lease->valid_until = RL_NEVER;
+    lease->backed_until = lease->limit = RL_NEVER;
     if (lease->handle->kind->grant != RL_GRANTS_HOLD)
         return;
     lease->goal = from + lease->ttl;
     lease->limit = rl_after(rl_now(), lease->max_hold);
     lease->backed_until = rl_lease_safe_until(lease, from, ttl);
-    lease->valid_until = rl_min(lease->backed_until, lease->limit);
-    lease->renew_at = next_renewal(lease, from, ttl);
+    lease->renewal.at = next_renewal(lease, from, ttl);
     rl_list_push(&client->leases, &lease->in_client);
     if (lease->handle->kind->permit_ids)
         rl_map_add(&client->permits, &lease->permit_id->entry, rl_lease_id(lease, NULL));
@@ -135,72 +136,68 @@ void rl_lease_begin(rl_lease *lease, rl_time from, rl_time ttl) {
 }
 
 void rl_lease_confirm(rl_lease *lease, rl_time sent_at, rl_time ttl) {
-    if (!rl_lease_valid(lease))
+    if (!rl_lease_notice_loss(lease))
         return;
-    if (lease->extending || sent_at < lease->cap_until)
-        ttl = rl_min(ttl, lease->cap);
+    if (lease->extension.unanswered || sent_at < lease->extension.until)
+        ttl = rl_min(ttl, lease->extension.cap);
     lease->backed_until = rl_max(lease->backed_until, rl_lease_safe_until(lease, sent_at, ttl));
-    lease->valid_until = rl_min(lease->backed_until, lease->limit);
-    lease->renew_at = next_renewal(lease, sent_at, ttl);
+    lease->renewal.at = next_renewal(lease, sent_at, ttl);
     rl_watchdog_schedule(lease);
     if (lease->takeover)
         rl_takeover_follow(lease->takeover);
-    free(lease->trouble);
-    lease->trouble = NULL;
+    free(lease->renewal.trouble);
+    lease->renewal.trouble = NULL;
 }
 
 void rl_lease_restart_limit(rl_lease *lease, rl_time max_hold) {
     if (lease->limit == RL_NEVER && max_hold == RL_NEVER)
         return;
     lease->limit = rl_after(rl_now(), lease->max_hold = max_hold);
-    lease->valid_until = rl_min(lease->backed_until, lease->limit);
     rl_watchdog_schedule(lease);
 }
 
 void rl_lease_note_trouble(rl_lease *lease, const rl_error *error) {
     rl_error loss;
     rl_fail(&loss, RL_LOST, UNCONFIRMED ": %s", error->message);
-    free(lease->trouble);
-    lease->trouble = strdup(loss.message);
+    free(lease->renewal.trouble);
+    lease->renewal.trouble = strdup(loss.message);
 }
 
 void rl_lease_expect_ttl(rl_lease *lease, rl_time ttl) {
     rl_time now = rl_now();
-    bool capped = lease->extending || now < lease->cap_until || (lease->renewing && lease->cap);
-    lease->cap = capped ? rl_min(lease->cap, ttl) : ttl;
-    lease->extending++;
+    bool capped =
+        lease->extension.unanswered || now < lease->extension.until || (lease->renewal.request && lease->extension.cap);
+    lease->extension.cap = capped ? rl_min(lease->extension.cap, ttl) : ttl;
+    lease->extension.unanswered++;
     lease->goal = rl_min(lease->goal, now + ttl);
-    lease->run_ends = 0;
     lease->backed_until = rl_min(lease->backed_until, rl_lease_safe_until(lease, now, ttl));
-    lease->valid_until = rl_min(lease->backed_until, lease->limit);
-    lease->renew_at = rl_min(lease->renew_at, next_renewal(lease, now, ttl));
+    lease->renewal.at = rl_min(lease->renewal.at, next_renewal(lease, now, ttl));
     rl_watchdog_schedule(lease);
 }
 
 static const char *why_it_ran_out(rl_lease *lease) {
-    if (lease->renewing && lease->renewing->state != RL_REQUEST_OVER && !lease->trouble) {
-        rl_error error = rl_request_explain(lease->renewing);
+    const rl_renewal *renewal = &lease->renewal;
+    if (lease->limit <= lease->backed_until)
+        return "it reached max_hold";
+    if (renewal->request && renewal->request->state != RL_REQUEST_OVER && !renewal->trouble) {
+        rl_error error = rl_request_explain(renewal->request);
         rl_lease_note_trouble(lease, &error);
     }
-    return lease->trouble ? lease->trouble : lease->renew ? UNCONFIRMED : "its lease ran out";
+    return renewal->trouble ? renewal->trouble : lease->renew ? UNCONFIRMED : "its lease ran out";
 }
 
-bool rl_lease_valid(rl_lease *lease) {
-    if (lease->state == RL_LEASE_HELD && rl_now() >= lease->valid_until) {
-        if (lease->valid_until == lease->limit)
-            rl_lease_lose(lease, "it reached max_hold");
-        else
-            rl_lease_lose(lease, why_it_ran_out(lease));
-    }
+bool rl_lease_notice_loss(rl_lease *lease) {
+    if (lease->state == RL_LEASE_HELD && !rl_lease_valid(lease))
+        rl_lease_lose(lease, why_it_ran_out(lease));
     return lease->state == RL_LEASE_HELD;
 }
 
 void rl_lease_lose(rl_lease *lease, const char *reason) {
     if (lease->state != RL_LEASE_HELD)
         return;
-    /* Nothing is left to clear of a fixed lease that ran its course. */
-    bool expired =
-        !lease->renew && !lease->block_until_ms && !lease->cap && rl_now() + rl_drift(lease->ttl) >= lease->goal;
+    /* Nothing is left to clear of a fixed lease that ran its course. Permits may have been extended elsewhere. */
+    bool may_linger = (lease->block_until_ms || lease->extension.cap) && !rl_lease_outlives_owner(lease);
+    bool expired = !lease->renew && !may_linger && rl_now() + rl_drift(lease->ttl) >= lease->goal;
     lease->state = RL_LEASE_LOST;
     lease->loss = reason;
     rl_lease_ref(lease);
@@ -209,7 +206,7 @@ void rl_lease_lose(rl_lease *lease, const char *reason) {
     else
         rl_watchdog_schedule(lease);
     if (lease->handle->kind->passing)
-        lease->handle->kind->passing->call_off(lease);
+        lease->handle->kind->passing->end_run(lease);
     rl_holds_lose(lease);
     rl_lease_unref(lease);
 }
@@ -222,7 +219,7 @@ void rl_lease_end(rl_lease *lease) {
     if (!rl_list_linked(&lease->in_client))
         return;
     rl_list_remove(&lease->in_client);
-    rl_heap_remove(&client->schedule, &lease->due);
+    rl_heap_remove(&client->schedule, &lease->renewal.due);
     if (lease->handle->kind->permit_ids)
         rl_map_remove(&client->permits, &lease->permit_id->entry);
     rl_client_check_closing(client);

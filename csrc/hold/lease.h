@@ -14,6 +14,33 @@ typedef enum rl_lease_state {
     RL_LEASE_ENDED,
 } rl_lease_state;
 
+/* The caller's own commands, which the end of a hold must not overtake. */
+typedef struct rl_commands {
+    unsigned unanswered;
+    rl_time doubt_at; /* when the fate of one last stayed unknown; 0 if never */
+} rl_commands;
+
+/* The watchdog's. */
+typedef struct rl_renewal {
+    rl_heap_node due;
+    rl_time at;
+    const rl_request *request; /* NULL unless one is under way */
+    char *trouble;             /* the loss to report if it runs out: why the last one failed. May be NULL */
+    bool alone;
+} rl_renewal;
+
+/* An extend may set the TTL to `cap` at any moment until it is answered, or until `until` if it never is. */
+typedef struct rl_extension {
+    rl_time cap, until;
+    unsigned unanswered;
+} rl_extension;
+
+/* Until when it may be passed to a waiter of this client, and how often. Only wait/passing.c writes it. */
+typedef struct rl_run {
+    rl_time ends;
+    unsigned passes_left;
+} rl_run;
+
 typedef struct rl_lease {
     unsigned refs;
     rl_lease_state state;
@@ -24,33 +51,22 @@ typedef struct rl_lease {
     int64_t period_ms;      /* when the period that it was granted for began; 0 if it has none */
     int64_t block_until_ms; /* while a copy of the acquire is unanswered: its deadline */
     const char *loss;
-    char *trouble;         /* the loss to report if it runs out: why its last renewal failed. May be NULL */
-    rl_takeover *takeover; /* NULL without that option */
     rl_list in_client, holds;
-    bool awaits_reentry; /* its scope has restarted, and has not asked for it again */
 
     rl_time ttl, max_hold;
     bool renew;
-    bool queued;  /* it waited in Redis, so others probably do */
-    bool claimed; /* a caller has had it */
-    rl_time valid_until;
-    rl_time backed_until; /* the same, but for max_hold */
+    bool queued;          /* it waited in Redis, so others probably do */
+    bool claimed;         /* a caller has had it */
+    bool awaits_reentry;  /* its scope has restarted, and has not asked for it again */
+    rl_time backed_until; /* by what Redis has confirmed */
     rl_time goal;         /* when it should end if it is not renewed */
     rl_time limit;        /* when max_hold ends it */
-    rl_time renew_at;
-    const rl_request *renewing; /* NULL unless a renewal is under way */
-    bool renew_alone;
-    rl_heap_node due;
 
-    /* Until when it may be passed to a waiter of this client, and how often. See wait/passing.h. */
-    rl_time run_ends;
-    unsigned passes_left;
-    unsigned commands; /* guarded ones that are unanswered */
-    bool committing;   /* one of those may release it */
-
-    /* An extend may set the TTL to `cap` at any moment until it is answered, or until `cap_until` if it never is. */
-    rl_time cap, cap_until;
-    unsigned extending;
+    rl_renewal renewal;
+    rl_extension extension;
+    rl_run run;
+    rl_commands commands;  /* those that it guards */
+    rl_takeover *takeover; /* NULL without that option */
 
     /* One for permits, none for a lock. Their id is kept, since a forked child may still read it. */
     struct rl_permit_id {
@@ -86,8 +102,16 @@ void rl_lease_note_trouble(rl_lease *lease, const rl_error *error);
 /* Lowers the validity ahead of a request that sets the TTL exactly. */
 void rl_lease_expect_ttl(rl_lease *lease, rl_time ttl);
 
-/* Also what turns a lease that has run out into a lost one. */
-bool rl_lease_valid(rl_lease *lease);
+static inline rl_time rl_lease_valid_until(const rl_lease *lease) {
+    return rl_min(lease->backed_until, lease->limit);
+}
+
+static inline bool rl_lease_valid(const rl_lease *lease) {
+    return lease->state == RL_LEASE_HELD && rl_now() < rl_lease_valid_until(lease);
+}
+
+/* Loses it if it has run out. True if it is still valid. */
+bool rl_lease_notice_loss(rl_lease *lease);
 void rl_lease_lose(rl_lease *lease, const char *reason);
 /* Stops caring for it, and sends nothing. */
 void rl_lease_end(rl_lease *lease);

@@ -52,7 +52,7 @@ void rl_permits_returned(const rl_handle *semaphore, rl_slice permits) {
             continue;
         rl_withdraw_presence(lease);
         for (rl_lease_ref(lease); !rl_list_empty(&lease->holds);)
-            rl_release_nothing(rl_hold_ref(RL_CONTAINER(lease->holds.next, rl_hold, in_lease)));
+            rl_release_nothing(RL_CONTAINER(lease->holds.next, rl_hold, in_lease));
         rl_lease_unref(lease);
     }
 }

@@ -5,9 +5,7 @@
 
 typedef struct reentry {
     rl_op op;
-    rl_handle *handle;
     rl_demand demand;
-    rl_op *step; /* the wait for the outer hold, and then the new attempt */
 } reentry;
 
 static bool any_in_way(rl_list *holds, const rl_handle *handle, const rl_owner *owner) {
@@ -80,30 +78,21 @@ bool rl_reentry_check(const rl_handle *handle, const rl_owner *owner, const rl_d
 static void on_outcome(void *observer, rl_op *wait) {
     reentry *self = observer;
     if (wait->error.code != RL_TIMEOUT) {
-        rl_op_follow(&self->op, &self->step, self->handle->kind->contend(self->handle, &self->demand), rl_op_finish_as);
+        rl_op_follow(&self->op, self->op.handle->kind->contend(self->op.handle, &self->demand), rl_op_finish_as);
         return;
     }
     rl_fail_passing(&self->op.error, RL_UNAVAILABLE, "this owner's hold is suspended until Redis answers");
     rl_op_finish(&self->op);
 }
 
-static void stop(rl_op *op) {
-    rl_op_free(&((reentry *)op)->step);
-}
-
-static void destroy(rl_op *op) {
-    rl_handle_unref(((reentry *)op)->handle);
-}
-
 rl_op *rl_reentry_start(rl_hold *outer, rl_handle *handle, const rl_demand *demand) {
-    static const rl_op_class class = {.stop = stop, .destroy = destroy, .give_back = rl_release_unclaimed};
-    reentry *self = rl_op_new(&class, sizeof *self, rl_handle_client(handle));
+    static const rl_op_class class = {.give_back = rl_release_unclaimed};
+    reentry *self = rl_op_new_on(&class, sizeof *self, handle);
     if (!self)
         return NULL;
     if (!rl_hold_valid_until(outer)) {
-        self->handle = rl_handle_ref(handle);
         self->demand = *demand;
-        rl_op_follow(&self->op, &self->step, rl_await_valid_start(outer, demand->deadline), on_outcome);
+        rl_op_follow(&self->op, rl_await_valid_start(outer, demand->deadline), on_outcome);
         return &self->op;
     }
     outer->lease->awaits_reentry = false;

@@ -1,88 +1,15 @@
 #include "hold/release.h"
 
-#include "client/quorum.h"
-#include "hold/withdraw.h"
-
-typedef enum manner { TELL_REDIS, LET_LAPSE } manner;
-
-bool rl_release_will_pass(rl_lease *lease) {
-    return lease->handle->kind->passing && lease->handle->kind->passing->prepare(lease);
-}
-
-static bool passed_on(rl_lease *lease) {
-    return rl_release_will_pass(lease) && lease->handle->kind->passing->pass(lease);
-}
-
-static void give_up(rl_hold *hold, rl_ending ending, manner how) {
-    if (!hold || hold->ending)
-        return;
-    rl_hold_alive(rl_hold_ref(hold));
-    bool last = rl_hold_retire(hold, ending);
-    if (last && how == LET_LAPSE)
-        rl_lease_end(hold->lease);
-    else if (last && !passed_on(hold->lease))
-        rl_withdraw_send(hold->lease);
-    for (size_t at = 0; at < hold->handle->count; at++)
-        give_up(hold->members[at].hold, ending, how);
-    rl_hold_unref(hold);
-}
-
-static rl_op *release_member(rl_client *client, rl_hold *member) {
-    rl_error error;
-    if (member && !member->ending)
-        return rl_release_start(member);
-    rl_fail(&error, RL_LOST, "the hold was lost: one of its members was not held");
-    return rl_op_settled(client, &error);
-}
-
-static rl_op *release_valid(rl_hold *hold) {
-    rl_client *client = rl_handle_client(hold->handle);
-    bool last = rl_hold_retire(hold, RL_RELEASED);
-    if (hold->lease)
-        return last && !passed_on(hold->lease) ? rl_withdraw_start(hold->lease) : rl_op_settled(client, NULL);
-    rl_op *members[RL_MAX_MEMBERS];
-    for (size_t at = 0; at < hold->handle->count; at++)
-        members[at] = release_member(client, hold->members[at].hold);
-    return rl_quorum_start(client, members, hold->handle->count, rl_handle_quorum(hold->handle));
-}
-
 rl_op *rl_release_start(rl_hold *hold) {
-    rl_op *op;
-    if (rl_hold_alive(rl_hold_ref(hold))) {
-        op = release_valid(hold);
-    } else {
-        rl_error error = {0};
-        if (hold->ending == RL_RELEASED || hold->loss)
-            rl_hold_explain(hold, &error);
-        give_up(hold, RL_RELEASED, TELL_REDIS);
-        hold->ending = RL_RELEASED;
-        op = rl_op_settled(rl_handle_client(hold->handle), &error);
-    }
-    rl_hold_unref(hold);
-    return op;
+    return rl_end_hold(hold, &(rl_end){.by = RL_RELEASED, .manner = RL_ASKS_REDIS});
 }
 
 void rl_release_unobserved(rl_hold *hold) {
-    give_up(hold, RL_RELEASED, TELL_REDIS);
+    rl_end_hold(hold, &(rl_end){.by = RL_RELEASED, .manner = RL_TELLS_REDIS});
 }
 
-rl_op *rl_release_leaving(rl_hold *hold, rl_own_script *script, rl_slice left_behind, rl_time ttl) {
-    rl_client *client = rl_handle_client(hold->handle);
-    rl_error error;
-    if (!rl_hold_alive(hold)) {
-        rl_hold_explain(hold, &error);
-        rl_release_unobserved(hold);
-    } else if (hold->committing || !rl_hold_is_last(hold)) {
-        rl_fail(&error, RL_CONFIG, "the hold is being committed, or has been re-entered: release the others first");
-    } else {
-        rl_lease *lease = rl_lease_ref(hold->lease);
-        rl_hold_retire(hold, RL_RELEASED);
-        lease->run_ends = 0;
-        rl_op *op = rl_withdraw_leaving(lease, script, left_behind, ttl);
-        rl_lease_unref(lease);
-        return op;
-    }
-    return rl_op_settled(client, &error);
+void rl_release_nothing(rl_hold *hold) {
+    rl_end_hold(hold, &(rl_end){.by = RL_RELEASED, .manner = RL_LEAVES_REDIS});
 }
 
 static rl_hold *find_ended(rl_scope *scope, const rl_handle *handle, const rl_owner *owner) {
@@ -112,13 +39,13 @@ rl_op *rl_release_refusal(const rl_handle *lock) {
 
 void rl_release_automatically(rl_hold *hold) {
     rl_scope *scope = hold->scope;
-    if (scope && scope->commands) {
+    if (scope && scope->commands.unanswered) {
         hold->release_due = scope->releases_due = true;
         return;
     }
-    bool in_doubt = scope && scope->doubt_at >= hold->claimed_at;
+    bool in_doubt = scope && scope->commands.doubt_at >= hold->claimed_at;
     bool stays = in_doubt || (hold->claimed_at && rl_hold_outlives_owner(hold));
-    give_up(hold, RL_RELEASED_AUTOMATICALLY, stays ? LET_LAPSE : TELL_REDIS);
+    rl_end_hold(hold, &(rl_end){.by = RL_RELEASED_AUTOMATICALLY, .manner = stays ? RL_LEAVES_REDIS : RL_TELLS_REDIS});
 }
 
 /* A group goes with its member, unless it keeps its quorum without it. */
@@ -153,7 +80,8 @@ void rl_release_all(rl_client *client) {
 }
 
 void rl_release_unclaimed(rl_hold **hold) {
-    give_up(*hold, RL_RELEASED_AUTOMATICALLY, TELL_REDIS);
+    if (*hold)
+        rl_end_hold(*hold, &(rl_end){.by = RL_RELEASED_AUTOMATICALLY, .manner = RL_TELLS_REDIS});
     rl_hold_unref(*hold);
     *hold = NULL;
 }
@@ -162,10 +90,5 @@ void rl_release_dropped(rl_hold *hold) {
     hold->dropped = true;
     if (!hold->scope || hold->scope->orphaned)
         rl_release_automatically(hold);
-    rl_hold_unref(hold);
-}
-
-void rl_release_nothing(rl_hold *hold) {
-    give_up(hold, RL_RELEASED, LET_LAPSE);
     rl_hold_unref(hold);
 }

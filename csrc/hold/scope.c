@@ -91,14 +91,8 @@ static bool is_dropped(const rl_hold *hold) {
     return hold->dropped;
 }
 
-void rl_scope_command_done(rl_scope *scope, bool in_doubt) {
-    if (in_doubt)
-        scope->doubt_at = rl_now();
-    scope->commands--;
-}
-
 void rl_scope_release_due(rl_scope *scope) {
-    if (scope->commands == 0 && scope->releases_due) {
+    if (!scope->commands.unanswered && scope->releases_due) {
         scope->releases_due = false;
         release_where(scope, is_due);
     }

@@ -1,7 +1,7 @@
 /* A scope is what holds and operations live no longer than: a request, or a coroutine. */
 #pragma once
 
-#include "client/op.h"
+#include "hold/lease.h"
 
 typedef struct rl_scope {
     unsigned refs;
@@ -15,10 +15,8 @@ typedef struct rl_scope {
     rl_task forgetting;
     rl_list ended; /* released when the request ended, for a log phase that releases them again */
 
-    /* An automatic release must not overtake a command that the lock was guarding. */
-    unsigned commands;
-    bool releases_due;
-    rl_time doubt_at; /* when the fate of one last stayed unknown */
+    rl_commands commands;
+    bool releases_due; /* automatic ones, which wait for those */
 } rl_scope;
 
 rl_scope *rl_scope_new(void);
@@ -28,8 +26,7 @@ void rl_scope_unref(rl_scope *scope);
 void rl_scope_add_hold(rl_scope *scope, rl_hold *hold);
 void rl_scope_remove_hold(rl_hold *hold);
 void rl_scope_note_loss(rl_hold *hold);
-void rl_scope_command_done(rl_scope *scope, bool in_doubt);
-/* Call after that: makes the automatic releases that waited for its commands. */
+/* Makes the automatic releases that waited for its commands, if those are answered. */
 void rl_scope_release_due(rl_scope *scope);
 
 /* Puts off a client's rest, if it has any left, until the scope ends. `scope` may be NULL. */

@@ -4,15 +4,9 @@
 
 typedef struct deferred {
     rl_op op;
-    rl_op *step;        /* the question, and then the command */
     rl_command command; /* its words follow this structure */
     rl_scope *scope;
 } deferred;
-
-static void stop(rl_op *op) {
-    deferred *self = (deferred *)op;
-    rl_op_free(&self->step);
-}
 
 static void destroy(rl_op *op) {
     deferred *self = (deferred *)op;
@@ -34,11 +28,11 @@ static void on_description(void *observer, rl_op *question) {
     }
     client->hides_commands |= refused;
     rl_command_keys_learn(self->command.words[0], rl_reply_at(question->reply, 0));
-    rl_op_follow(&self->op, &self->step, rl_command_start(client, &self->command, self->scope), rl_op_finish_as);
+    rl_op_follow(&self->op, rl_command_start(client, &self->command, self->scope), rl_op_finish_as);
 }
 
 static deferred *defer(rl_client *client, const rl_command *command) {
-    static const rl_op_class class = {.stop = stop, .destroy = destroy, .outlasts_close = true};
+    static const rl_op_class class = {.destroy = destroy, .outlasts_close = true};
     size_t size = sizeof(deferred) + command->count * sizeof(rl_slice);
     for (size_t at = 0; at < command->count; at++)
         size += command->words[at].size;
@@ -66,7 +60,7 @@ rl_op *rl_command_start_described(rl_client *client, const rl_command *command, 
         return NULL;
     self->scope = rl_scope_ref(scope);
     rl_slice question[] = {rl_text("COMMAND"), rl_text("INFO"), command->words[0]};
-    rl_op_follow(&self->op, &self->step,
+    rl_op_follow(&self->op,
                  rl_command_start(client, &(rl_command){.words = question, .count = RL_COUNT(question)}, NULL),
                  on_description);
     return &self->op;

@@ -1,5 +1,6 @@
 #include "hold/watchdog.h"
 
+#include "hold/hold.h"
 #include "hold/withdraw.h"
 
 #include <stdlib.h>
@@ -32,8 +33,9 @@ void rl_watchdog_schedule(rl_lease *lease) {
     rl_client *client = rl_handle_client(lease->handle);
     if (!rl_list_linked(&lease->in_client))
         return;
-    rl_time due = lease->renewing ? lease->valid_until : rl_min(lease->valid_until, lease->renew_at);
-    rl_heap_set(&client->schedule, &lease->due, lease->state == RL_LEASE_LOST ? rl_now() + CLEAR_AFTER : due);
+    rl_time due =
+        lease->renewal.request ? rl_lease_valid_until(lease) : rl_min(rl_lease_valid_until(lease), lease->renewal.at);
+    rl_heap_set(&client->schedule, &lease->renewal.due, lease->state == RL_LEASE_LOST ? rl_now() + CLEAR_AFTER : due);
     arm(client);
 }
 
@@ -41,7 +43,7 @@ void rl_watchdog_renew_all(rl_client *client) {
     RL_EACH(at, &client->leases) {
         rl_lease *lease = RL_CONTAINER(at, rl_lease, in_client);
         if (lease->state == RL_LEASE_HELD) {
-            lease->renew_at = rl_now();
+            lease->renewal.at = rl_now();
             rl_watchdog_schedule(lease);
         }
     }
@@ -69,7 +71,7 @@ int rl_renewal_result(const rl_request *request, size_t index) {
 static rl_time patience_for(const rl_lease *lease, rl_time now) {
     rl_time io_timeout = rl_handle_client(lease->handle)->settings.config.io_timeout;
     rl_time longest = rl_min(io_timeout / 3, lease->takeover ? lease->takeover->window : RL_NEVER);
-    return rl_max(rl_min((lease->valid_until - now) / 10, longest), 10 * RL_MS);
+    return rl_max(rl_min((rl_lease_valid_until(lease) - now) / 10, longest), 10 * RL_MS);
 }
 
 static void retry(rl_lease *lease, const rl_error *error) {
@@ -78,8 +80,13 @@ static void retry(rl_lease *lease, const rl_error *error) {
         return;
     if (error->code)
         rl_lease_note_trouble(lease, error);
-    lease->renew_at = now + rl_min(patience_for(lease, now), 200 * RL_MS);
+    lease->renewal.at = now + rl_min(patience_for(lease, now), 200 * RL_MS);
     rl_watchdog_schedule(lease);
+}
+
+/* Its commit may be what removed it. */
+static bool is_committing(const rl_lease *lease) {
+    return !rl_list_empty(&lease->holds) && RL_CONTAINER(lease->holds.next, rl_hold, in_lease)->committing;
 }
 
 static void on_renewed(void *owner, rl_request *request) {
@@ -92,14 +99,14 @@ static void on_renewed(void *owner, rl_request *request) {
     for (size_t at = 0; at < renewal->count; at++) {
         rl_lease *lease = renewal->leases[at];
         int kept = rl_renewal_result(request, at);
-        lease->renewing = NULL;
-        lease->renew_alone = kept < 0 && (split || lease->renew_alone);
+        lease->renewal.request = NULL;
+        lease->renewal.alone = kept < 0 && (split || lease->renewal.alone);
         client->stats.renewals += kept == 1;
         if (kept == 1 && lease->takeover)
             rl_takeover_stored(lease->takeover, renewal->records[at], request->sent_at);
         if (kept == 1)
             rl_lease_confirm(lease, request->sent_at, renewal->ttls[at]);
-        else if (kept == 0 && !lease->committing)
+        else if (kept == 0 && !is_committing(lease))
             rl_lease_lose(lease, "Redis no longer shows it");
         else
             retry(lease, &request->error);
@@ -117,7 +124,7 @@ static void send_batch(rl_lease **leases, size_t count, rl_time now) {
         renewal->ttls[at] = rl_max(rl_max(lease->renew ? lease->ttl : 0, lease->goal - now), RL_MS);
         renewal->records[at] = lease->takeover ? rl_takeover_prepare(lease->takeover) : 0;
         patience = rl_min(patience, patience_for(lease, now));
-        last_chance = rl_max(last_chance, lease->valid_until);
+        last_chance = rl_max(last_chance, rl_lease_valid_until(lease));
     }
     rl_request *request = renewal ? rl_renewal_request(leases, renewal->ttls, count, false) : NULL;
     if (!request) {
@@ -129,7 +136,7 @@ static void send_batch(rl_lease **leases, size_t count, rl_time now) {
         return;
     }
     for (size_t at = 0; at < count; at++) {
-        rl_lease_ref(leases[at])->renewing = request;
+        rl_lease_ref(leases[at])->renewal.request = request;
         rl_watchdog_schedule(leases[at]);
     }
     renewal->count = count;
@@ -145,8 +152,8 @@ static void send_batch(rl_lease **leases, size_t count, rl_time now) {
 static int compare(const void *first, const void *second) {
     const rl_handle *a = (*(rl_lease *const *)first)->handle, *b = (*(rl_lease *const *)second)->handle;
     const rl_client *client = rl_handle_client(a);
-    if (a->kind->renew != b->kind->renew)
-        return (uintptr_t)a->kind->renew < (uintptr_t)b->kind->renew ? -1 : 1;
+    if (a->kind != b->kind)
+        return strcmp(a->kind->name, b->kind->name);
     return client->slots_matter || rl_router_sharded(&client->router) ? a->name->slot - b->name->slot : 0;
 }
 
@@ -154,7 +161,8 @@ static void renew(rl_lease **leases, size_t count, rl_time now) {
     qsort(leases, count, sizeof(rl_lease *), compare);
     for (size_t first = 0, end; first < count; first = end) {
         for (end = first + 1; end < count && end - first < BATCH; end++)
-            if (leases[first]->renew_alone || leases[end]->renew_alone || compare(&leases[first], &leases[end]) != 0)
+            if (leases[first]->renewal.alone || leases[end]->renewal.alone ||
+                compare(&leases[first], &leases[end]) != 0)
                 break;
         send_batch(leases + first, end - first, now);
     }
@@ -162,9 +170,9 @@ static void renew(rl_lease **leases, size_t count, rl_time now) {
 
 /* A lease in the last quarter of its period joins those that are due, so that they stay in step from then on. */
 static bool wants_renewal(const rl_lease *lease, rl_time now) {
-    rl_time early = rl_min(lease->valid_until - lease->renew_at, lease->ttl) / 8;
-    return lease->state == RL_LEASE_HELD && !lease->renewing && lease->renew_at < lease->valid_until &&
-           lease->renew_at - early <= now;
+    rl_time early = rl_min(rl_lease_valid_until(lease) - lease->renewal.at, lease->ttl) / 8;
+    return lease->state == RL_LEASE_HELD && !lease->renewal.request &&
+           lease->renewal.at < rl_lease_valid_until(lease) && lease->renewal.at - early <= now;
 }
 
 static void tick(rl_timer *timer) {
@@ -173,15 +181,15 @@ static void tick(rl_timer *timer) {
     size_t count = 0, permits = 0;
     rl_time now = rl_now();
     while (client->schedule.top && count < ROUND && permits < PERMITS_PER_ROUND) {
-        rl_lease *lease = RL_CONTAINER(client->schedule.top, rl_lease, due);
-        if (lease->due.key > now && !((count || client->gathering) && wants_renewal(lease, now)))
+        rl_lease *lease = RL_CONTAINER(client->schedule.top, rl_lease, renewal.due);
+        if (lease->renewal.due.key > now && !((count || client->gathering) && wants_renewal(lease, now)))
             break;
         if (lease->state == RL_LEASE_LOST) {
             rl_withdraw_send(lease);
-        } else if (rl_lease_valid(lease)) {
+        } else if (rl_lease_notice_loss(lease)) {
             due[count++] = rl_lease_ref(lease);
             permits += lease->count;
-            rl_heap_remove(&client->schedule, &lease->due);
+            rl_heap_remove(&client->schedule, &lease->renewal.due);
         }
     }
     renew(due, count, now);

@@ -8,14 +8,15 @@
 
 #include <stdlib.h>
 
-/* Aborting one operation may free others, so each is put back before it is touched. */
-static void abort_ops(rl_client *client, bool all) {
+/* Those that outlast the close end with their requests, and so tell whether those were sent. Aborting one operation may
+ * free others, so each is put back before it is touched. */
+static void abort_ops(rl_client *client) {
     rl_list ops;
     rl_list_take(&ops, &client->ops);
     for (rl_list *at; (at = rl_list_pop(&ops));) {
         rl_op *op = RL_CONTAINER(at, rl_op, in_client);
         rl_list_push(&client->ops, at);
-        if (all || !op->class->outlasts_close)
+        if (!op->class->outlasts_close)
             rl_op_abort(op, "the client is closed");
     }
 }
@@ -25,7 +26,7 @@ void rl_client_reset(rl_client *client, const char *reason) {
     rl_router_close(&client->router);
     while (!rl_list_empty(&client->leases))
         rl_lease_abandon(RL_CONTAINER(client->leases.next, rl_lease, in_client), reason);
-    abort_ops(client, true);
+    abort_ops(client);
     rl_wait_queues_close(client);
     rl_timer_stop(&client->watchdog);
     client->gathering = false;
@@ -54,7 +55,7 @@ static bool may_rest(const rl_client *client) {
 
 static void tidy(rl_task *task) {
     rl_client *client = RL_CONTAINER(task, rl_client, tidying);
-    bool settled = client->tracked_requests == 0 && rl_list_empty(&client->leases);
+    bool settled = client->ops_before_close == 0 && rl_list_empty(&client->leases);
     bool done = client->refs == 0 || (settled && (client->state == RL_CLIENT_CLOSING || may_rest(client)));
     if (!done || rl_registration_remove(client))
         return;
@@ -87,8 +88,12 @@ static void on_connected(rl_router *router, bool again) {
         memory->connected(memory, again);
 }
 
-static void on_switched(rl_router *router) {
+static void check_holds(rl_router *router) {
     rl_watchdog_renew_all(RL_CONTAINER(router, rl_client, router));
+}
+
+static void on_switched(rl_router *router) {
+    check_holds(router);
     on_connected(router, true);
 }
 
@@ -102,6 +107,7 @@ rl_client *rl_client_new(rl_client_set *set, const rl_settings *settings) {
     client->router.config = &client->settings.config;
     client->router.loop = set->loop;
     client->router.switched = on_switched;
+    client->router.dropped = check_holds;
     client->router.connected = on_connected;
     client->router.lane_failed = settings->config.fail_fast ? rl_outage_note : NULL;
     client->router.changed = on_changed;
@@ -125,13 +131,13 @@ void rl_client_begin_close(rl_client *client, rl_time patience) {
         return;
     client->state = RL_CLIENT_CLOSING;
     rl_timer_set(&client->closing, rl_now() + patience, on_closing_timeout);
-    abort_ops(client, false);
+    abort_ops(client);
     rl_release_all(client);
     rl_client_check_closing(client);
 }
 
 rl_op *rl_client_close_start(rl_client *client) {
-    static const rl_op_class class = {.outlasts_close = true};
+    static const rl_op_class class = {.outlasts_close = true, .only_watches = true};
     rl_client_begin_close(client, client->settings.config.io_timeout);
     rl_op *op = rl_op_new(&class, sizeof *op, client);
     if (op && client->state == RL_CLIENT_CLOSED)

@@ -6,10 +6,7 @@
 
 typedef struct acquisition {
     rl_op op;
-    rl_handle *handle;
     rl_demand demand;
-    rl_scope *scope;
-    rl_op *attempt;
     rl_time started_at;
     bool restarted;
 } acquisition;
@@ -47,26 +44,26 @@ static void on_caller_late(rl_timer *timer) {
 static void on_attempt_over(void *observer, rl_op *attempt) {
     acquisition *self = observer;
     rl_op_finish_as(&self->op, attempt);
-    bool revocable = self->handle->kind->grant != RL_GRANTS_PASSAGE;
+    bool revocable = self->op.handle->kind->grant != RL_GRANTS_PASSAGE;
     if (self->op.hold && revocable && !self->demand.blocking)
         rl_timer_set(&self->op.timer, rl_now() + RL_UNCLAIMED_FOR, on_caller_late);
 }
 
 static void contend(acquisition *self) {
     self->op.done = false;
-    self->demand.give_up_at = rl_after(rl_max(self->demand.deadline, rl_now()), longest_io_timeout(self->handle));
-    rl_op_follow(&self->op, &self->attempt, self->handle->kind->contend(self->handle, &self->demand), on_attempt_over);
+    self->demand.give_up_at = rl_after(rl_max(self->demand.deadline, rl_now()), longest_io_timeout(self->op.handle));
+    rl_op_follow(&self->op, self->op.handle->kind->contend(self->op.handle, &self->demand), on_attempt_over);
 }
 
 static void claim(acquisition *self) {
     rl_op *op = &self->op;
     op->client->stats.grants++;
     rl_histogram_add(&op->client->stats.wait_time, rl_now() - self->started_at);
-    if (self->handle->kind->grant == RL_GRANTS_HOLD) {
-        rl_hold_claim(op->hold, self->scope);
+    if (self->op.handle->kind->grant == RL_GRANTS_HOLD) {
+        rl_hold_claim(op->hold, self->demand.scope);
     } else {
         rl_release_nothing(op->hold);
-        op->hold = NULL;
+        rl_release_unclaimed(&op->hold);
     }
 }
 
@@ -89,26 +86,17 @@ static bool collect(rl_op *op) {
     return op->done;
 }
 
-static void stop(rl_op *op) {
-    rl_op_free(&((acquisition *)op)->attempt);
-}
-
 static void destroy(rl_op *op) {
-    acquisition *self = (acquisition *)op;
-    rl_handle_unref(self->handle);
-    rl_scope_unref(self->scope);
+    rl_scope_unref(((acquisition *)op)->demand.scope);
 }
 
 rl_op *rl_acquire_start(rl_handle *handle, const rl_demand *demand, rl_scope *scope) {
-    static const rl_op_class class = {
-        .stop = stop, .collect = collect, .destroy = destroy, .give_back = rl_release_unclaimed};
-    acquisition *self = rl_op_new(&class, sizeof *self, rl_handle_client(handle));
+    static const rl_op_class class = {.collect = collect, .destroy = destroy, .give_back = rl_release_unclaimed};
+    acquisition *self = rl_op_new_on(&class, sizeof *self, handle);
     if (!self)
         return NULL;
-    self->handle = rl_handle_ref(handle);
-    self->scope = rl_scope_ref(scope);
     self->demand = *demand;
-    self->demand.scope = scope;
+    self->demand.scope = rl_scope_ref(scope);
     self->started_at = rl_now();
     self->demand.deadline = rl_after(self->started_at, rl_acquire_wait(handle, demand));
     contend(self);

@@ -97,7 +97,7 @@ static void explain_late_grant(const rl_waiter *waiter, rl_error *error) {
 static void on_copies_blocked(void *owner, rl_request *request) {
     rl_waiter *waiter = owner;
     rl_error error = request->error;
-    rl_request_drop(&waiter->request);
+    rl_request_drop(&waiter->op.request);
     /* Past that time it may have gone to another, and come back through a copy with another token. */
     if (!error.code && safe_until(waiter->lease, waiter->won.from, waiter->won.ttl) <= rl_now())
         explain_late_grant(waiter, &error);
@@ -116,7 +116,7 @@ static void grant(rl_waiter *waiter, rl_time from, rl_time ttl, int64_t value) {
         finish_grant(waiter);
         return;
     }
-    waiter->request = rl_withdraw_block_request(waiter->lease);
+    waiter->op.request = rl_withdraw_block_request(waiter->lease);
     rl_waiter_submit(waiter, on_copies_blocked);
 }
 
@@ -144,7 +144,8 @@ static bool must_ask_for_itself(const rl_waiter *waiter) {
     const rl_lease *lease = waiter->lease;
     if (rl_lease_outlives_owner(lease) && lease->ttl > HAND_OFF_TTL)
         return true;
-    return waiter->op.client->settings.config.replicas || lease->handle->settings[RL_FENCED] == RL_CLOCK_TOKENS ||
+    return rl_router_confirms(&waiter->op.client->router, lease->handle->name->slot) ||
+           lease->handle->settings[RL_FENCED] == RL_CLOCK_TOKENS ||
            (lease->takeover && rl_takeover_safe_until(lease->takeover) != RL_NEVER);
 }
 

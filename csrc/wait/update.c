@@ -92,7 +92,8 @@ static void enqueue(caller *waiter) {
 
 static void end_turn(rl_updates *self) {
     rl_op_free(&self->step);
-    rl_release_unobserved(self->hold);
+    if (self->hold)
+        rl_release_unobserved(self->hold);
     rl_hold_unref(self->hold);
     rl_buffer_free(&self->value);
     self->hold = NULL;

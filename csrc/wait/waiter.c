@@ -33,11 +33,11 @@ void rl_waiter_note_doubt(rl_waiter *waiter, const rl_request *request) {
 }
 
 void rl_waiter_stop_waiting(rl_waiter *waiter, int64_t room) {
-    if (waiter->request) {
-        rl_waiter_note_doubt(waiter, waiter->request);
-        waiter->touched |= waiter->request->ran; /* a grant may be waiting for its replicas */
+    if (waiter->op.request) {
+        rl_waiter_note_doubt(waiter, waiter->op.request);
+        waiter->touched |= waiter->op.request->ran; /* a grant may be waiting for its replicas */
     }
-    rl_request_drop(&waiter->request);
+    rl_request_drop(&waiter->op.request);
     rl_timer_stop(&waiter->recheck);
     rl_task_cancel(&waiter->step);
     rl_listener_stop(&waiter->personal);
@@ -58,7 +58,6 @@ static void stop(rl_op *op) {
     if (waiter->lease && waiter->touched)
         rl_withdraw_send(waiter->lease);
     rl_waiter_drop_lease(waiter);
-    rl_op_free(&waiter->withdrawal);
     rl_hold_unref(waiter->own_write);
     waiter->own_write = NULL;
 }
@@ -85,15 +84,15 @@ void rl_waiter_fail(rl_waiter *waiter, const rl_error *error) {
     if (error->code == RL_UNKNOWN && rl_waiter_kind(waiter)->grant == RL_GRANTS_HOLD)
         waiter->op.error.code = RL_UNAVAILABLE;
     rl_waiter_stop_waiting(waiter, 0);
-    if (waiter->touched && !error->passing)
-        waiter->withdrawal = rl_withdraw_start(waiter->lease);
-    if (!waiter->withdrawal) {
+    bool withdraws = waiter->touched && !error->passing && rl_waiter_kind(waiter)->grant != RL_GRANTS_PASSAGE;
+    rl_op *withdrawal = withdraws ? rl_end_lease(waiter->lease) : NULL;
+    if (!withdrawal) {
         report(waiter, false);
         return;
     }
     waiter->state = RL_WAITER_WITHDRAWING;
     rl_waiter_drop_lease(waiter);
-    rl_op_observe(waiter->withdrawal, on_withdrawn, waiter);
+    rl_op_follow(&waiter->op, withdrawal, on_withdrawn);
     rl_timer_set(&waiter->op.timer, waiter->demand.give_up_at, on_withdrawal_late);
 }
 
@@ -130,7 +129,7 @@ void rl_waiter_sit_out(rl_waiter *waiter, const rl_error *error) {
 }
 
 void rl_waiter_submit(rl_waiter *waiter, void (*answered)(void *, rl_request *)) {
-    rl_request *request = waiter->request;
+    rl_request *request = waiter->op.request;
     rl_error error;
     waiter->state = RL_WAITER_ASKING;
     rl_timer_stop(&waiter->recheck);
@@ -263,7 +262,7 @@ static void on_answer(void *owner, rl_request *request) {
         waiter->record_until = RL_NEVER;
     }
     waiter->op.error = request->error;
-    rl_request_drop(&waiter->request);
+    rl_request_drop(&waiter->op.request);
     if (!understood) {
         rl_error error = waiter->op.error;
         rl_waiter_sit_out(waiter, &error);
@@ -340,7 +339,7 @@ void rl_waiter_ask(rl_waiter *waiter) {
         request->harmless = kind->grant == RL_GRANTS_PASSAGE;
         request->needs_replicas = request->harmless ? NULL : rl_response_is_grant;
     }
-    waiter->request = request;
+    waiter->op.request = request;
     rl_waiter_submit(waiter, on_answer);
 }
 

@@ -33,7 +33,6 @@ struct rl_waiter {
     rl_timer recheck;
     rl_task step;
 
-    rl_request *request;
     rl_time started_at, asked_at, retry_at;
     uint32_t record;   /* the number of the takeover record in that request */
     rl_time joined_at; /* no later than its first entry in Redis's queue; 0 if it has none */
@@ -49,7 +48,6 @@ struct rl_waiter {
     rl_time record_until; /* of a plain semaphore: until when that copy's take would be on record */
     rl_win won;
     int64_t memo, token_floor;
-    rl_op *withdrawal;
 };
 
 rl_op *rl_waiter_start(rl_handle *handle, const rl_demand *demand);

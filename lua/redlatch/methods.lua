@@ -47,12 +47,12 @@ end
 ---@return boolean? valid
 ---@return any ...
 local function end_body(hold, ok, ...)
-  local _, message, code, in_doubt = conclude(hold)
+  local _, message, code = conclude(hold)
   if not ok then
     error((...), 0)
   elseif code == "lost" then
     return false, message, code
-  elseif in_doubt then
+  elseif code then
     return nil, message, "unknown"
   end
   return true, ...
@@ -80,6 +80,12 @@ local store = waiting(core.store)
 ---@return any ran_or_message
 ---@return redlatch.Code? code
 local function end_run(hold, ok, value, message)
+  local committed, doubt, doubt_code = core.committed(hold)
+  if ok and committed then
+    return committed, true
+  elseif ok and doubt then
+    return nil, doubt, doubt_code
+  end
   local kept = ok and core.kept_form(value)
   if kept then
     local stored, failure, code = store(hold, kept)

@@ -87,21 +87,15 @@ rl_handle *rl_group_new(const rl_kind *kind, rl_handle *const *members, size_t c
 
 static void stop(rl_op *op) {
     rl_attempt *attempt = (rl_attempt *)op;
-    for (size_t at = 0; at < attempt->handle->count; at++)
+    for (size_t at = 0; at < attempt->op.handle->count; at++)
         rl_op_free(&attempt->waiters[at]);
-    rl_op_free(&attempt->undoing);
-}
-
-static void destroy(rl_op *op) {
-    rl_handle_unref(((rl_attempt *)op)->handle);
 }
 
 rl_attempt *rl_attempt_new(size_t size, rl_handle *handle, const rl_demand *demand) {
-    static const rl_op_class class = {.stop = stop, .destroy = destroy, .give_back = rl_release_unclaimed};
-    rl_attempt *attempt = rl_op_new(&class, size, rl_handle_client(handle));
+    static const rl_op_class class = {.stop = stop, .give_back = rl_release_unclaimed};
+    rl_attempt *attempt = rl_op_new_on(&class, size, handle);
     if (!attempt)
         return NULL;
-    attempt->handle = rl_handle_ref(handle);
     attempt->demand = *demand;
     attempt->demand.options = rl_options_over(demand->options, &handle->options);
     attempt->owner = rl_handle_owner(handle, &demand->options, &demand->caller);
@@ -109,7 +103,7 @@ rl_attempt *rl_attempt_new(size_t size, rl_handle *handle, const rl_demand *dema
 }
 
 bool rl_attempt_ask(rl_attempt *attempt, size_t index, rl_time deadline, void (*done)(void *, rl_op *)) {
-    rl_handle *member = attempt->handle->members[index];
+    rl_handle *member = attempt->op.handle->members[index];
     rl_demand demand = attempt->demand;
     demand.deadline = rl_min(deadline, demand.deadline);
     attempt->waiters[index] = member->kind->contend(member, &demand);
@@ -127,8 +121,6 @@ static void adopt(rl_hold *group, rl_member *member) {
     member->straggler->hold = NULL;
     if (member->hold)
         member->hold->group = group;
-    if (member->hold && member->hold->lease)
-        member->hold->lease->run_ends = 0; /* the commands that it guards are counted by the group's scope */
     if (group->claimed_at)
         rl_hold_claim_leases(group);
     rl_op_free(&member->straggler);
@@ -146,8 +138,8 @@ static void on_straggler_done(void *observer, rl_op *waiter) {
 }
 
 void rl_attempt_win(rl_attempt *attempt) {
-    rl_hold *group = attempt->op.hold = rl_hold_new(attempt->handle, NULL, &attempt->owner);
-    for (size_t at = 0; group && at < attempt->handle->count; at++) {
+    rl_hold *group = attempt->op.hold = rl_hold_new(attempt->op.handle, NULL, &attempt->owner);
+    for (size_t at = 0; group && at < attempt->op.handle->count; at++) {
         rl_member *member = &group->members[at];
         member->straggler = attempt->waiters[at];
         attempt->waiters[at] = NULL;
@@ -166,7 +158,7 @@ static void on_undone(void *observer, rl_op *undoing) {
     rl_attempt *attempt = observer;
     bool may_pass = attempt->outcome.passing || rl_code_is_refusal(attempt->outcome.code);
     rl_timer_stop(&attempt->op.timer);
-    rl_op_free(&attempt->undoing);
+    rl_op_free(&attempt->op.step);
     if (may_pass && rl_now() < attempt->demand.deadline)
         attempt->again(attempt);
     else
@@ -182,13 +174,13 @@ void rl_attempt_retreat(rl_attempt *attempt, const rl_error *failure, void (*aga
     size_t count = 0;
     attempt->outcome = *failure;
     attempt->again = again;
-    for (size_t at = 0; at < attempt->handle->count; at++) {
+    for (size_t at = 0; at < attempt->op.handle->count; at++) {
         if (attempt->waiters[at] && attempt->waiters[at]->hold)
             releases[count++] = rl_release_start(attempt->waiters[at]->hold);
         rl_op_free(&attempt->waiters[at]);
     }
-    attempt->undoing = rl_quorum_start(attempt->op.client, releases, count, count);
-    if (attempt->undoing)
-        rl_op_observe(attempt->undoing, on_undone, attempt);
-    rl_timer_set(&attempt->op.timer, attempt->undoing ? attempt->demand.give_up_at : 0, on_undo_late);
+    attempt->op.step = rl_quorum_start(attempt->op.client, releases, count, count);
+    if (attempt->op.step)
+        rl_op_observe(attempt->op.step, on_undone, attempt);
+    rl_timer_set(&attempt->op.timer, attempt->op.step ? attempt->demand.give_up_at : 0, on_undo_late);
 }

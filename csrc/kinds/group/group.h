@@ -8,11 +8,9 @@ rl_handle *rl_group_new(const rl_kind *kind, rl_handle *const *members, size_t c
 
 typedef struct rl_attempt {
     rl_op op;
-    rl_handle *handle;
     rl_demand demand;
     rl_owner owner;
     rl_op *waiters[RL_MAX_MEMBERS]; /* one that is done has its hold */
-    rl_op *undoing;
     rl_error outcome;
     void (*again)(struct rl_attempt *attempt);
 } rl_attempt;

@@ -27,7 +27,7 @@ static void on_member_done(void *observer, rl_op *waiter) {
         rl_attempt_retreat(attempt, &waiter->error, start_round);
         return;
     }
-    for (self->current = 0; self->current < attempt->handle->count; self->current++) {
+    for (self->current = 0; self->current < attempt->op.handle->count; self->current++) {
         if (attempt->waiters[self->current])
             continue;
         rl_time now = rl_now();

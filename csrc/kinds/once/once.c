@@ -2,13 +2,17 @@
  * hand-off queue, which grants without looking. */
 #include "kinds/lock/lock.h"
 
+enum { KEEP = RL_OWN_SETTING };
+
 static const rl_key key_kept = {RL_OWN("kept")};
 
-#include "kinds/lock/commit.lua.h"
+RL_ARGUMENT(keep, RL_NUMBER(rl_ceil_ms(inputs->handle->settings[KEEP])))
+
 #include "kinds/lock/renew.lua.h"
 #include "kinds/lock/withdraw.lua.h"
 #include "kinds/once/acquire.lua.h"
 #include "kinds/once/change.lua.h"
+#include "kinds/once/commit.lua.h"
 #include "kinds/once/store.lua.h"
 
 static bool report_value(const redisReply *reply, const rl_value *values, rl_results *results) {
@@ -25,7 +29,7 @@ static const rl_method methods[] = {
 };
 
 static const rl_parameter settings[] = {
-    {"keep", RL_SECONDS, RL_STORE_FOR, RL_MS, RL_YEAR, .fallback = 60 * RL_SECOND, .named = true},
+    {"keep", RL_SECONDS, KEEP, RL_MS, RL_YEAR, .fallback = 60 * RL_SECOND, .named = true},
     RL_FENCED_SETTING,
     RL_POLL_SETTING,
     {"reentrant", RL_NEGATED, RL_REFUSES_REENTRY, .fallback = true, .named = true},

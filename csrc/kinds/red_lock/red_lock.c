@@ -23,7 +23,7 @@ typedef struct votes {
 } votes;
 
 static rl_client *client_at(const rl_attempt *attempt, size_t index) {
-    return rl_handle_client(attempt->handle->members[index]);
+    return rl_handle_client(attempt->op.handle->members[index]);
 }
 
 static void on_identity(void *owner, rl_request *request) {
@@ -54,7 +54,7 @@ static void identify(rl_client *client) {
 }
 
 static bool independent(const rl_attempt *attempt, rl_error *error) {
-    for (size_t at = 0; at < attempt->handle->count; at++) {
+    for (size_t at = 0; at < attempt->op.handle->count; at++) {
         const rl_client *one = client_at(attempt, at);
         for (size_t earlier = 0; one->identity[0] && earlier < at; earlier++) {
             const rl_client *other = client_at(attempt, earlier);
@@ -69,7 +69,7 @@ static bool independent(const rl_attempt *attempt, rl_error *error) {
 
 static votes count_votes(const rl_attempt *attempt) {
     votes count = {0};
-    for (size_t at = 0; at < attempt->handle->count; at++) {
+    for (size_t at = 0; at < attempt->op.handle->count; at++) {
         const rl_op *waiter = attempt->waiters[at];
         const rl_client *client = waiter->client;
         if (client->identity_request && (waiter->hold || rl_now() - client->identity_first_asked < IDENTITY_GRACE))
@@ -99,7 +99,7 @@ static void on_timer(rl_timer *timer) {
 }
 
 static void lose_round(rl_attempt *attempt, const votes *count) {
-    size_t members = attempt->handle->count, quorum = rl_handle_quorum(attempt->handle);
+    size_t members = attempt->op.handle->count, quorum = rl_handle_quorum(attempt->op.handle);
     rl_error error;
     if (count->failure && count->failed > members - quorum) {
         bool closed = count->failure->code == RL_CLOSED;
@@ -123,7 +123,7 @@ static rl_time grace_for(const red *self, const votes *count) {
 
 static void judge(red *self) {
     rl_attempt *attempt = &self->attempt;
-    size_t members = attempt->handle->count, quorum = rl_handle_quorum(attempt->handle);
+    size_t members = attempt->op.handle->count, quorum = rl_handle_quorum(attempt->op.handle);
     votes count = count_votes(attempt);
     rl_time now = rl_now();
     rl_error error;
@@ -157,7 +157,7 @@ static void start_round(rl_attempt *attempt) {
     red *self = (red *)attempt;
     self->rounds++;
     self->minority_since = 0;
-    for (size_t at = 0; at < attempt->handle->count; at++) {
+    for (size_t at = 0; at < attempt->op.handle->count; at++) {
         identify(client_at(attempt, at));
         if (!rl_attempt_ask(attempt, at, RL_NEVER, on_member_done))
             return;
