@@ -1,4 +1,5 @@
 /* The entry point of redlatch.core: the state, and the functions that need no client. */
+#include "binding/locks.h"
 #include "binding/nginx.h"
 #include "binding/types.h"
 
@@ -107,8 +108,8 @@ static rl_state *open_state(lua_State *L) {
 
 static void push_module(lua_State *L) {
     static const rl_function *const functions[] = {
-        module_functions,  rl_call_functions,  rl_owner_functions, rl_nginx_functions, rl_nginx_coroutine_functions,
-        rl_hold_functions, rl_client_functions};
+        module_functions,  rl_call_functions, rl_owner_functions, rl_nginx_functions, rl_nginx_coroutine_functions,
+        rl_hold_functions, rl_lock_functions, rl_client_functions};
     rl_state *state = open_state(L);
     lua_newtable(L);
     for (size_t at = 0; at < RL_COUNT(functions); at++)

@@ -23,10 +23,11 @@ struct rl_demand {
     rl_owner caller;
     struct rl_scope *scope;            /* the caller's, or NULL */
     const struct rl_exported *resumes; /* NULL unless it brings a ticket */
+    const rl_handle *group;            /* to tell of a suspected holder. May be NULL */
     uint32_t count;
     bool once;          /* `try`: refused as busy, not as timeout */
     bool blocking;      /* the Lua state stands still until it ends */
-    bool unlimited;     /* by max_pending, which has admitted those whom it serves */
+    bool for_others;    /* max_pending has admitted them, and it counts as had only once one of them is served */
     rl_time deadline;   /* of the wait */
     rl_time give_up_at; /* by when it returns, whatever Redis does */
 };

@@ -65,6 +65,7 @@ struct rl_kind {
     const rl_parameter *member_setting;
     rl_grouping grouping;
     rl_handle *(*combine)(const rl_kind *kind, rl_handle *const *members, size_t count, rl_error *error);
+    void (*on_suspicion)(const rl_handle *group); /* of a member's holder, if the group has asked for that */
 
     /* Of holds. */
     rl_own_script *renew, *commit, *inspect, *force;

@@ -12,12 +12,12 @@ typedef struct rl_name {
     rl_client *client;
     rl_list holds, shared_holds; /* not yet released, oldest first; the second are readers' and permits */
     rl_list wait_queues;
-    unsigned updaters; /* callers of update that wait for a turn */
-    bool braced;       /* has a "{", so Redisson adds no tag */
-    bool scattered;    /* Redisson's other keys hash to other slots */
-    bool has_twin;     /* another name has the same tagged form, as "job" and "{job}" do */
-    uint8_t tag_size;  /* 0 until one of our own keys is first spelled */
-    char tag[9];       /* ":{S}", which puts our own keys in the slot; S has at most six digits */
+    int updaters;     /* callers of update that wait for a turn */
+    bool braced;      /* has a "{", so Redisson adds no tag */
+    bool scattered;   /* Redisson's other keys hash to other slots */
+    bool has_twin;    /* another name has the same tagged form, as "job" and "{job}" do */
+    uint8_t tag_size; /* 0 until one of our own keys is first spelled */
+    char tag[9];      /* ":{S}", which puts our own keys in the slot; S has at most six digits */
     char text[];
 } rl_name;
 

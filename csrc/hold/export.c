@@ -23,13 +23,21 @@ rl_exported rl_export_read(const rl_kind *kind, rl_slice ticket) {
     return exported;
 }
 
+static bool owner_reads(const rl_hold *hold) {
+    const rl_kind *reader = hold->handle->kind->reader;
+    const rl_holder *holder = rl_holder_find(hold->handle->name, reader, &hold->owner);
+    return holder &&
+           (!rl_list_empty(&holder->waiters) || rl_hold_find(hold->handle->name, reader, &hold->owner, RL_FIND_ALIVE));
+}
+
 static bool make_ticket(rl_hold *hold, rl_ticket_text *ticket, rl_error *error) {
     const rl_kind *kind = hold->handle->kind;
     char secret[SECRET_SIZE];
     if (!kind->export)
         return rl_fail(error, RL_CONFIG, "only an exclusive lock on one server can be exported, and no %s", kind->name);
-    if (kind->reader && rl_hold_find(hold->handle->name, kind->reader, &hold->owner, RL_FIND_ALIVE))
-        return rl_fail(error, RL_CONFIG, "this owner also reads, and would do so beside the next writer");
+    if (kind->reader && owner_reads(hold))
+        return rl_fail(error, RL_CONFIG,
+                       "this owner also reads or is asking to, and would read beside the next writer");
     if (rl_hold_alive(hold) && (hold->committing || !rl_hold_is_last(hold)))
         return rl_fail(error, RL_CONFIG,
                        "the hold is being committed, or has been re-entered: release the others first");

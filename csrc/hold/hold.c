@@ -59,7 +59,6 @@ void rl_hold_claim_leases(rl_hold *hold) {
 }
 
 void rl_hold_claim(rl_hold *hold, rl_scope *scope) {
-    rl_hold_claim_leases(hold);
     hold->claimed_at = rl_now();
     stats_of(hold)->holds++;
     if (scope && !rl_hold_outlives_owner(hold))

@@ -52,7 +52,7 @@ void rl_hold_unref(rl_hold *hold);
 
 /* The caller takes the hold: from here it is counted, and lives as long as the scope. */
 void rl_hold_claim(rl_hold *hold, rl_scope *scope);
-/* The part of that which makes a release no undo. */
+/* A caller has had it, so its release is no undo. */
 void rl_hold_claim_leases(rl_hold *hold);
 /* True if no other hold shares its lease. */
 bool rl_hold_is_last(const rl_hold *hold);

@@ -8,19 +8,20 @@ typedef struct reentry {
     rl_demand demand;
 } reentry;
 
-static bool any_in_way(rl_list *holds, const rl_handle *handle, const rl_owner *owner) {
+static bool any_in_way(rl_list *holds, const rl_handle *handle, const rl_owner *owner, bool endless) {
     RL_EACH(at, holds) {
         rl_hold *hold = RL_CONTAINER(at, rl_hold, in_name);
         bool downgrade = hold->handle->name == handle->name && hold->handle->kind == handle->kind->writer &&
                          rl_owner_equal(&hold->owner, owner);
-        if (hold->holder && hold->lease->renew && hold->lease->limit == RL_NEVER && !downgrade && rl_hold_alive(hold))
+        bool lasts = endless && hold->holder && hold->lease->renew && hold->lease->limit == RL_NEVER;
+        if ((lasts || hold->lent) && !downgrade && rl_hold_alive(hold))
             return true;
     }
     return false;
 }
 
 /* Only this Lua state could release such a hold, and it is about to stand still. */
-static bool blocks_forever(const rl_handle *handle, const rl_owner *owner) {
+static bool waits_for_itself(const rl_handle *handle, const rl_owner *owner, bool endless) {
     const rl_client *mine = rl_handle_client(handle);
     RL_EACH(in_set, &mine->set->clients) {
         rl_client *client = RL_CONTAINER(in_set, rl_client, in_set);
@@ -28,8 +29,8 @@ static bool blocks_forever(const rl_handle *handle, const rl_owner *owner) {
         if (!name || client->settings.config.db != mine->settings.config.db ||
             !rl_config_same_server(&client->settings.config, &mine->settings.config))
             continue;
-        if (any_in_way(&name->holds, handle, owner) ||
-            (rl_kind_is_exclusive(handle->kind) && any_in_way(&name->shared_holds, handle, owner)))
+        if (any_in_way(&name->holds, handle, owner, endless) ||
+            (endless && rl_kind_is_exclusive(handle->kind) && any_in_way(&name->shared_holds, handle, owner, true)))
             return true;
     }
     return false;
@@ -68,10 +69,10 @@ bool rl_reentry_check(const rl_handle *handle, const rl_owner *owner, const rl_d
         return rl_fail(error, RL_DEADLOCK, "this owner holds the lock already, and it is not reentrant");
     if (own_hold(handle, handle->kind->reader, owner))
         return rl_fail(error, RL_DEADLOCK, "a read hold cannot be upgraded: release it before asking to write");
-    if (demand->blocking && demand->deadline == RL_NEVER && blocks_forever(handle, owner))
+    if (demand->blocking && !demand->once && waits_for_itself(handle, owner, demand->deadline == RL_NEVER))
         return rl_fail(error, RL_DEADLOCK,
-                       "another owner in this Lua state holds the lock, and cannot release it while this call blocks: "
-                       "give a wait, or pass the same owner");
+                       "an update's function or another owner in this Lua state holds the lock, and cannot release it "
+                       "while this call blocks: for another owner give a wait, or pass the same owner");
     return true;
 }
 

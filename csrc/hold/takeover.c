@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+/* For storing one record anew, with room to spare. On a cluster each takes a script of its own. */
+#define TIME_FOR_EACH ((rl_time)100)
+
 static rl_presence *home_of(const rl_takeover *takeover) {
     return rl_presence_for(takeover->name->client, takeover->name->slot);
 }
@@ -30,6 +33,14 @@ bool rl_takeover_unready(rl_takeover *takeover) {
     if (!home)
         return !takeover->name->client->router.trouble.code;
     return home->state == RL_PRESENCE_OPENING && !home->node->lanes[RL_LANE_PRESENCE].trouble.code;
+}
+
+bool rl_takeover_has_room(const rl_takeover *takeover, rl_error *error) {
+    const rl_presence *home = takeover->given_up ? NULL : home_of(takeover);
+    size_t most = (size_t)(takeover->window / TIME_FOR_EACH);
+    return !home || home->user_count < most ||
+           rl_fail(error, RL_OVERLOADED, "with takeover = %g a client can have %zu holds on a server: lengthen it",
+                   rl_seconds(takeover->window), most);
 }
 
 uint32_t rl_takeover_prepare(rl_takeover *takeover) {

@@ -44,7 +44,8 @@ static void on_caller_late(rl_timer *timer) {
 static void on_attempt_over(void *observer, rl_op *attempt) {
     acquisition *self = observer;
     rl_op_finish_as(&self->op, attempt);
-    bool revocable = self->op.handle->kind->grant != RL_GRANTS_PASSAGE;
+    /* A ticket cannot be asked for again, so its hold lasts as if its caller had come. */
+    bool revocable = self->op.handle->kind->grant != RL_GRANTS_PASSAGE && !self->demand.resumes;
     if (self->op.hold && revocable && !self->demand.blocking)
         rl_timer_set(&self->op.timer, rl_now() + RL_UNCLAIMED_FOR, on_caller_late);
 }
@@ -61,6 +62,8 @@ static void claim(acquisition *self) {
     rl_histogram_add(&op->client->stats.wait_time, rl_now() - self->started_at);
     if (self->op.handle->kind->grant == RL_GRANTS_HOLD) {
         rl_hold_claim(op->hold, self->demand.scope);
+        if (!self->demand.for_others)
+            rl_hold_claim_leases(op->hold);
     } else {
         rl_release_nothing(op->hold);
         rl_release_unclaimed(&op->hold);
@@ -72,7 +75,7 @@ static bool collect(rl_op *op) {
     rl_timer_stop(&op->timer);
     if (op->error.code || op->reply)
         return true;
-    if (op->hold && rl_hold_valid_until(op->hold)) {
+    if (op->hold && (rl_hold_valid_until(op->hold) || (self->demand.resumes && rl_hold_alive(op->hold)))) {
         claim(self);
         return true;
     }

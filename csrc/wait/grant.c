@@ -57,6 +57,10 @@ static void finish_grant(rl_waiter *waiter) {
         rl_waiter_fail(waiter, &error);
         return;
     }
+    if (lease->takeover && !rl_takeover_has_room(lease->takeover, &error)) {
+        rl_waiter_fail(waiter, &error);
+        return;
+    }
     if (!(waiter->op.hold = rl_hold_new(handle, lease, &waiter->owner))) {
         rl_fail_memory(&error);
         rl_waiter_fail(waiter, &error);
@@ -83,7 +87,8 @@ static bool take_new_id(rl_waiter *waiter) {
     rl_listener_stop(&waiter->personal);
     waiter->personal.heard = NULL;
     waiter->lease = fresh;
-    waiter->joined_at = waiter->doubt_until = 0;
+    waiter->joined_at = 0;
+    waiter->doubt = (rl_doubt){0};
     waiter->touched = false;
     return true;
 }
@@ -112,12 +117,11 @@ static void on_copies_blocked(void *owner, rl_request *request) {
 /* A copy of the acquire that is still on its way would bring the hold back after it was lost, so it is barred first. */
 static void grant(rl_waiter *waiter, rl_time from, rl_time ttl, int64_t value) {
     waiter->won = (rl_win){from, ttl, value};
-    if (!waiter->doubt_until || rl_waiter_kind(waiter)->grant != RL_GRANTS_HOLD) {
+    if (!waiter->doubt.until || rl_waiter_kind(waiter)->grant != RL_GRANTS_HOLD) {
         finish_grant(waiter);
         return;
     }
-    waiter->op.request = rl_withdraw_block_request(waiter->lease);
-    rl_waiter_submit(waiter, on_copies_blocked);
+    rl_waiter_submit(waiter, RL_WAITER_BARRING_COPIES, rl_withdraw_block_request(waiter->lease), on_copies_blocked);
 }
 
 void rl_grant_from_reply(rl_waiter *waiter, rl_time sent_at, int64_t value) {
@@ -126,9 +130,10 @@ void rl_grant_from_reply(rl_waiter *waiter, rl_time sent_at, int64_t value) {
         rl_takeover_stored(lease->takeover, waiter->record, sent_at);
     rl_time now = rl_now(), until = safe_until(lease, sent_at, lease->ttl);
     waiter->touched = true;
-    if (until - now < (until - sent_at) / 4 && !waiter->confirming && now < waiter->demand.give_up_at) {
-        waiter->confirming = true;
+    if (until - now < (until - sent_at) / 4 && waiter->state != RL_WAITER_CONFIRMING &&
+        now < waiter->demand.give_up_at) {
         rl_waiter_ask(waiter);
+        waiter->state = RL_WAITER_CONFIRMING;
     } else if (until <= now) {
         rl_error error;
         explain_late_grant(waiter, &error);

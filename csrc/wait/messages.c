@@ -18,6 +18,7 @@ bool rl_response_parse(const redisReply *reply, rl_response *response) {
         !rl_reply_number(rl_reply_at(reply, 1), &response->value) ||
         !rl_reply_number(rl_reply_at(reply, 2), &response->memo))
         return false;
+    response->suspects = rl_reply_count(reply) > 3;
     if (left_ms >= 0 && left_ms < LONGEST_MS)
         response->ask_again = (left_ms + 1) * RL_MS;
     return true;

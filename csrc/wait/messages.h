@@ -10,6 +10,7 @@ typedef struct rl_response {
     int64_t value;     /* a fencing token, or the room left for other waiters */
     rl_time ask_again; /* RL_NEVER if Redis knows of no end */
     int64_t memo;      /* of a grant: when its period began, or 0 */
+    bool suspects;     /* a holder of being dead */
 } rl_response;
 
 bool rl_response_is_grant(const redisReply *reply);

@@ -13,13 +13,16 @@
 #define OWNER_OF_TURNS 0xff
 #define WHILE_UNDECIDED (10 * RL_MS)
 
+#define PAUSE_AFTER_FAILURE (50 * RL_MS)
+
+typedef enum caller_state { GONE, WAITING, BEING_CALLED, CALLED, LATE } caller_state;
+
 typedef struct caller {
     rl_op op; /* its timer is the end of the wait */
     rl_updates *updates;
-    rl_handle *lock;
     rl_demand demand;
     rl_list link;
-    enum { WAITING, BEING_CALLED, CALLED, LATE, GONE } state;
+    caller_state state;
 } caller;
 
 struct rl_updates {
@@ -30,13 +33,14 @@ struct rl_updates {
     rl_list waiting, in_turn; /* callers; while CALLING, the first in the turn has been called */
     rl_list submitted;        /* operations that wait for the write */
     rl_task review;
-    rl_timer unclaimed;
+    rl_timer unclaimed, pause;
 
     rl_op *step;
     rl_time acquiring_until;
     rl_hold *hold;
     rl_buffer value;
     bool present, changed;
+    bool was_present; /* when it was read, and not deleted since, so it has its TTL */
 
     rl_slice key;
     /* Followed by the key. The owner is nobody, unless it holds the lock, and so has turns of its own. */
@@ -49,10 +53,16 @@ static caller *first_of(const rl_list *callers) {
     return rl_list_empty(callers) ? NULL : RL_CONTAINER(callers->next, caller, link);
 }
 
+static void set_state(caller *waiter, caller_state state) {
+    waiter->updates->name->updaters += (state == WAITING) - (waiter->state == WAITING);
+    waiter->state = state;
+}
+
 static void unref(rl_updates *self) {
     if (--self->refs)
         return;
     rl_task_cancel(&self->review);
+    rl_timer_stop(&self->pause);
     rl_map_remove(&self->name->client->updates, &self->entry);
     rl_name_unref(self->name);
     free(self);
@@ -71,7 +81,7 @@ static void on_wait_over(rl_timer *timer) {
     const rl_config *config = &waiter->op.client->settings.config;
     rl_time now = rl_now(), give_up_at = waiter->demand.deadline + config->io_timeout;
     if (self->state == ACQUIRING && self->acquiring_until > waiter->demand.deadline &&
-        rl_wait_queues_vouch(waiter->lock)) {
+        rl_wait_queues_vouch(waiter->op.handle)) {
         rl_refuse(&waiter->op.error, RL_TIMEOUT);
     } else if (now >= give_up_at) {
         rl_fail_passing(&waiter->op.error, RL_UNAVAILABLE, "redis %s: no answer in time", rl_config_label(config).text);
@@ -84,13 +94,14 @@ static void on_wait_over(rl_timer *timer) {
 
 static void enqueue(caller *waiter) {
     rl_updates *self = waiter->updates;
-    waiter->state = WAITING;
+    set_state(waiter, WAITING);
     rl_list_push(&self->waiting, &waiter->link);
     rl_timer_set(&waiter->op.timer, waiter->demand.deadline, on_wait_over);
     rl_task_post(&self->review, review);
 }
 
 static void end_turn(rl_updates *self) {
+    self->name->updaters += self->state == ACQUIRING;
     rl_op_free(&self->step);
     if (self->hold)
         rl_release_unobserved(self->hold);
@@ -132,8 +143,15 @@ static void write_value(rl_updates *self) {
     bool sets = self->changed && self->present;
     rl_slice value = self->value.size ? rl_buffer_slice(&self->value) : rl_text("");
     /* Those who only read must still learn whether the lock held. */
-    rl_slice words[] = {rl_text(sets ? "SET" : self->changed ? "DEL" : "EXISTS"), self->key, value, rl_text("KEEPTTL")};
-    rl_command command = {.words = words, .count = sets ? 4 : 2, .guard = self->hold, .commits = true};
+    const char *verb = sets ? "SET" : self->changed ? "DEL" : "EXISTS";
+    /* A key that has expired since the read stays away, as it would have after a quicker write. */
+    rl_slice words[] = {rl_text(verb), self->key, value, rl_text("KEEPTTL"), rl_text("XX")};
+    rl_command command = {.words = words,
+                          .count = !sets               ? 2
+                                   : self->was_present ? 5
+                                                       : 3,
+                          .guard = self->hold,
+                          .commits = true};
     self->state = WRITING;
     take_step(self, self->value.failed ? NULL : rl_command_start(self->name->client, &command, NULL), on_written);
 }
@@ -153,32 +171,37 @@ static void on_unclaimed(rl_timer *timer) {
 }
 
 static void call_next(rl_updates *self) {
+    self->hold->lent = false;
     caller *next = first_of(&self->in_turn);
     if (!next) {
         write_value(self);
         return;
     }
     self->state = CALLING;
-    next->state = BEING_CALLED;
+    set_state(next, BEING_CALLED);
     rl_op_finish(&next->op);
     next->state = CALLED;
     next->op.awaits_caller = true;
     rl_timer_set(&self->unclaimed, rl_now() + RL_UNCLAIMED_FOR, on_unclaimed);
 }
 
+static void on_pause_over(rl_timer *timer) {
+    rl_task_post(&RL_CONTAINER(timer, rl_updates, pause)->review, review);
+}
+
 static void on_read(void *observer, rl_op *read) {
     rl_updates *self = observer;
     rl_error error = read->error;
-    self->present = rl_reply_is(read->reply, REDIS_REPLY_STRING);
+    self->present = self->was_present = rl_reply_is(read->reply, REDIS_REPLY_STRING);
     self->changed = false;
     rl_buffer_append(&self->value, rl_reply_text(read->reply));
-    if (error.code == RL_UNKNOWN)
-        rl_fail(&error, RL_UNAVAILABLE, "redis %s: no answer to the read, so nothing was changed",
-                rl_config_label(&self->name->client->settings.config).text);
+    if (error.code == RL_UNKNOWN || error.code == RL_LOST || error.code == RL_UNREPLICATED)
+        rl_fail_passing(&error, RL_UNAVAILABLE, "the read failed, so nothing was changed: %s", read->error.message);
     else if (self->value.failed)
         rl_fail_memory(&error);
     if (error.code) {
-        fail_callers(&self->waiting, &error, RL_NEVER);
+        fail_callers(&self->waiting, &error, error.passing ? rl_now() : RL_NEVER);
+        rl_timer_set(&self->pause, rl_now() + PAUSE_AFTER_FAILURE, on_pause_over);
         end_turn(self);
         return;
     }
@@ -207,6 +230,7 @@ static void on_acquired(void *observer, rl_op *acquire) {
     /* The owner's release and re-entry are about its own holds. */
     if (self->identity.owner.kind)
         rl_holder_leave(&self->hold->holder, &self->hold->in_holder);
+    self->name->updaters++;
     self->state = READING;
     rl_slice words[] = {rl_text("GET"), self->key};
     rl_command command = {.words = words, .count = RL_COUNT(words), .guard = self->hold, .unlimited = true};
@@ -220,21 +244,22 @@ static void begin_turn(rl_updates *self, const caller *first) {
     RL_EACH(at, &self->waiting)
         self->acquiring_until = rl_max(self->acquiring_until, RL_CONTAINER(at, caller, link)->demand.deadline);
     demand.options.wait = self->acquiring_until == RL_NEVER ? RL_NEVER : rl_max(self->acquiring_until - rl_now(), 0);
-    demand.unlimited = true;
+    demand.for_others = true;
     demand.options.owner = self->identity.owner;
     if (!demand.options.owner.kind) {
         demand.options.owner.kind = OWNER_OF_TURNS;
         memcpy(demand.options.owner.bytes, &(uintptr_t){(uintptr_t)self}, sizeof(uintptr_t));
     }
     self->refs++;
+    self->name->updaters--; /* the turn waits in place of one */
     self->state = ACQUIRING;
-    take_step(self, rl_acquire_start(first->lock, &demand, NULL), on_acquired);
+    take_step(self, rl_acquire_start(first->op.handle, &demand, NULL), on_acquired);
 }
 
 static void review(rl_task *task) {
     rl_updates *self = RL_CONTAINER(task, rl_updates, review);
     const caller *first = first_of(&self->waiting), *called = first_of(&self->in_turn);
-    if (self->state == IDLE && first)
+    if (self->state == IDLE && first && !rl_timer_armed(&self->pause))
         begin_turn(self, first);
     else if (self->state == ACQUIRING && !first)
         end_turn(self);
@@ -248,7 +273,7 @@ static void stop(rl_op *op) {
         return;
     if (waiter->state == CALLED)
         rl_timer_stop(&waiter->updates->unclaimed);
-    waiter->state = GONE;
+    set_state(waiter, GONE);
     op->awaits_caller = false;
     rl_list_remove(&waiter->link);
     rl_task_post(&waiter->updates->review, review);
@@ -266,10 +291,8 @@ static bool collect(rl_op *op) {
 }
 
 static void destroy(rl_op *op) {
-    caller *waiter = (caller *)op;
-    if (waiter->updates)
-        unref(waiter->updates);
-    rl_handle_unref(waiter->lock);
+    if (((caller *)op)->updates)
+        unref(((caller *)op)->updates);
 }
 
 static rl_updates *updates_for(const rl_handle *lock, rl_slice key, const rl_owner *owner) {
@@ -312,11 +335,10 @@ static void join(caller *waiter) {
 
 rl_op *rl_update_start(rl_handle *lock, rl_slice key, const rl_demand *demand) {
     static const rl_op_class class = {.stop = stop, .collect = collect, .destroy = destroy};
-    caller *waiter = rl_op_new(&class, sizeof *waiter, rl_handle_client(lock));
+    caller *waiter = rl_op_new_on(&class, sizeof *waiter, lock);
     rl_op *op = (rl_op *)waiter;
     if (!waiter)
         return NULL;
-    waiter->lock = rl_handle_ref(lock);
     waiter->demand = *demand;
     waiter->demand.deadline = rl_after(rl_now(), rl_acquire_wait(lock, demand));
     rl_owner owner = rl_handle_owner(lock, &demand->options, &demand->caller);
@@ -337,7 +359,10 @@ rl_updates *rl_update_take(rl_op *op, rl_slice *value) {
     caller *waiter = (caller *)op;
     rl_updates *self = waiter->updates;
     stop(op);
+    RL_ASSERT(self->state == CALLING);
     self->state = RUNNING;
+    self->hold->lent = true;
+    rl_hold_claim_leases(self->hold);
     *value = !self->present ? (rl_slice){0} : self->value.size ? rl_buffer_slice(&self->value) : rl_text("");
     return self;
 }
@@ -354,6 +379,7 @@ rl_op *rl_update_submit(rl_updates *updates, rl_change change, rl_slice value) {
     if (op && change != RL_LEAVES) {
         updates->changed = true;
         updates->present = change == RL_SETS;
+        updates->was_present &= updates->present;
         updates->value.size = 0;
         rl_buffer_append(&updates->value, value);
     }

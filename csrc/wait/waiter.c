@@ -22,19 +22,19 @@ static bool takes_for_good(const rl_waiter *waiter) {
     return rl_waiter_kind(waiter)->grant == RL_GRANTS_PERMIT;
 }
 
-void rl_waiter_note_doubt(rl_waiter *waiter, const rl_request *request) {
+static void note_doubt(rl_waiter *waiter, const rl_request *request) {
     if (!request->unanswered)
         return;
     waiter->touched = true;
     waiter->lease->block_until_ms = rl_max(waiter->lease->block_until_ms, request->deadline_ms);
-    waiter->doubt_until = request->deadline;
-    if (takes_for_good(waiter))
-        waiter->record_until = rl_min(waiter->record_until, request->deadline + RECORD_KEPT);
+    waiter->doubt.until = request->deadline;
+    if (takes_for_good(waiter) && !waiter->doubt.record_until)
+        waiter->doubt.record_until = request->deadline + RECORD_KEPT;
 }
 
 void rl_waiter_stop_waiting(rl_waiter *waiter, int64_t room) {
     if (waiter->op.request) {
-        rl_waiter_note_doubt(waiter, waiter->op.request);
+        note_doubt(waiter, waiter->op.request);
         waiter->touched |= waiter->op.request->ran; /* a grant may be waiting for its replicas */
     }
     rl_request_drop(&waiter->op.request);
@@ -64,7 +64,7 @@ static void stop(rl_op *op) {
 
 static void report(rl_waiter *waiter, bool undone) {
     rl_error *error = &waiter->op.error;
-    if (waiter->record_until != RL_NEVER && !undone && error->code != RL_UNKNOWN)
+    if (waiter->doubt.record_until && !undone && error->code != RL_UNKNOWN)
         rl_fail(error, RL_UNKNOWN, "%s; it is unknown whether an earlier request took the permits", error->message);
     rl_op_finish(&waiter->op);
 }
@@ -111,8 +111,9 @@ static void on_recheck(rl_timer *timer) {
     rl_waiter_wake(RL_CONTAINER(timer, rl_waiter, recheck));
 }
 
-static void park(rl_waiter *waiter, rl_time span) {
-    waiter->state = RL_WAITER_PARKED;
+static void park(rl_waiter *waiter, rl_waiter_state state, rl_time span) {
+    RL_ASSERT(!waiter->op.request && waiter->queue);
+    waiter->state = state;
     rl_timer_set(&waiter->recheck, rl_now() + span, on_recheck);
 }
 
@@ -125,22 +126,24 @@ void rl_waiter_sit_out(rl_waiter *waiter, const rl_error *error) {
     }
     waiter->op.error = *error;
     waiter->woken = waiter->has_notice = false;
-    park(waiter, PAUSE_IN_OUTAGE);
+    park(waiter, RL_WAITER_SITTING_OUT, PAUSE_IN_OUTAGE);
 }
 
-void rl_waiter_submit(rl_waiter *waiter, void (*answered)(void *, rl_request *)) {
-    rl_request *request = waiter->op.request;
+void rl_waiter_submit(rl_waiter *waiter, rl_waiter_state state, rl_request *request,
+                      void (*answered)(void *, rl_request *)) {
     rl_error error;
-    waiter->state = RL_WAITER_ASKING;
+    RL_ASSERT(!waiter->op.request);
+    waiter->state = state;
     rl_timer_stop(&waiter->recheck);
     if (!request) {
         rl_fail_memory(&error);
         rl_waiter_fail(waiter, &error);
         return;
     }
-    request->deadline = rl_min(request->deadline, rl_min(waiter->demand.give_up_at, waiter->record_until));
-    request->firm = waiter->record_until != RL_NEVER;
-    rl_request_submit(request, answered, waiter);
+    request->deadline = rl_min(request->deadline, waiter->demand.give_up_at);
+    if ((request->firm = waiter->doubt.record_until))
+        request->deadline = rl_min(request->deadline, waiter->doubt.record_until);
+    rl_op_send(&waiter->op, request, answered);
 }
 
 static void ask_unless_passed_soon(rl_waiter *waiter) {
@@ -150,13 +153,12 @@ static void ask_unless_passed_soon(rl_waiter *waiter) {
         return;
     }
     waiter->woken = false;
-    waiter->expects_pass = true;
-    park(waiter, span);
+    park(waiter, RL_WAITER_EXPECTS_PASS, span);
 }
 
 static void take_step(rl_task *task) {
     rl_waiter *waiter = RL_CONTAINER(task, rl_waiter, step);
-    if ((waiter->may_reenter && rl_grant_by_reentry(waiter)) || waiter->state == RL_WAITER_ASKING)
+    if ((waiter->may_reenter && rl_grant_by_reentry(waiter)) || rl_waiter_is_asking(waiter))
         return;
     bool notice = waiter->has_notice;
     waiter->has_notice = false;
@@ -165,7 +167,7 @@ static void take_step(rl_task *task) {
     else if (waiter->woken)
         ask_unless_passed_soon(waiter);
     else if (notice)
-        park(waiter, waiter->notice.span);
+        park(waiter, RL_WAITER_PARKED, waiter->notice.span);
 }
 
 void rl_waiter_wake(rl_waiter *waiter) {
@@ -218,8 +220,10 @@ static rl_time time_to_recheck(rl_waiter *waiter) {
 
 static void on_refused(rl_waiter *waiter, const rl_response *response) {
     const rl_kind *kind = rl_waiter_kind(waiter);
+    const rl_handle *group = waiter->demand.group;
+    if (group && response->suspects)
+        group->kind->on_suspicion(group);
     waiter->memo = response->memo;
-    waiter->confirming = false;
     waiter->retry_at = rl_after(rl_now(), response->ask_again);
     if (waiter->queue)
         waiter->queue->retry_at = waiter->retry_at;
@@ -227,9 +231,8 @@ static void on_refused(rl_waiter *waiter, const rl_response *response) {
         refuse(waiter);
         return;
     }
-    if (waiter->record_until != RL_NEVER &&
-        !waiter->seated) { /* it must ask again while a record would still be there */
-        park(waiter, 2 * PAUSE_IN_OUTAGE);
+    if (waiter->doubt.record_until && !waiter->seated) { /* it must ask again while a record would still be there */
+        park(waiter, RL_WAITER_PARKED, 2 * PAUSE_IN_OUTAGE);
         return;
     }
     if (!rl_wait_queue_refused(waiter, response->value))
@@ -237,7 +240,7 @@ static void on_refused(rl_waiter *waiter, const rl_response *response) {
     if (kind->personal_channel && !waiter->personal.heard)
         rl_key_listen(&waiter->personal, kind->personal_channel, waiter->queue->name,
                       rl_lease_id(waiter->lease, &(rl_id){0}), on_personal_message);
-    park(waiter, rl_min(time_to_recheck(waiter), response->ask_again));
+    park(waiter, RL_WAITER_PARKED, rl_min(time_to_recheck(waiter), response->ask_again));
     if (waiter->woken || waiter->has_notice)
         rl_task_post(&waiter->step, take_step);
 }
@@ -254,18 +257,15 @@ static void on_answer(void *owner, rl_request *request) {
     bool declined = rl_script_refused(request->reply, waiter->op.client, &request->error);
     if (request->reply && !understood && !declined)
         rl_fail_reply(&request->error, waiter->op.client);
-    rl_waiter_note_doubt(waiter, request);
+    note_doubt(waiter, request);
     /* A script that failed part-way may have written. */
     waiter->touched |= request->ran && request->error.code && !declined;
-    if (understood && sent_at > waiter->doubt_until) {
-        waiter->doubt_until = 0;
-        waiter->record_until = RL_NEVER;
-    }
+    if (understood && sent_at > waiter->doubt.until)
+        waiter->doubt = (rl_doubt){0};
     waiter->op.error = request->error;
     rl_request_drop(&waiter->op.request);
     if (!understood) {
-        rl_error error = waiter->op.error;
-        rl_waiter_sit_out(waiter, &error);
+        rl_waiter_sit_out(waiter, &waiter->op.error);
         return;
     }
     if (waiter->queue)
@@ -307,7 +307,7 @@ static bool awaits_presence(rl_waiter *waiter) {
     if (!takeover || waiter->asked_at || waited > waiter->op.client->settings.config.io_timeout / 4 ||
         !rl_takeover_unready(takeover))
         return false;
-    waiter->state = RL_WAITER_ASKING;
+    waiter->state = RL_WAITER_AWAITS_PRESENCE;
     rl_timer_set(&waiter->recheck, now + RL_MS / 4 + waited / 8, on_presence_pause_over);
     return true;
 }
@@ -315,7 +315,8 @@ static bool awaits_presence(rl_waiter *waiter) {
 void rl_waiter_ask(rl_waiter *waiter) {
     const rl_kind *kind = rl_waiter_kind(waiter);
     rl_error error;
-    if (rl_now() >= waiter->record_until) { /* asking again could take the permits twice */
+    if (waiter->doubt.record_until &&
+        rl_now() >= waiter->doubt.record_until) { /* asking again could take the permits twice */
         rl_fail_passing(&error, RL_UNAVAILABLE, "redis %s: no answer for too long",
                         rl_config_label(&waiter->op.client->settings.config).text);
         rl_waiter_fail(waiter, &error);
@@ -325,7 +326,7 @@ void rl_waiter_ask(rl_waiter *waiter) {
         return;
     waiter->record = waiter->lease->takeover ? rl_takeover_prepare(waiter->lease->takeover) : 0;
     waiter->heard = waiter->queue ? waiter->queue->heard : 0;
-    waiter->woken = waiter->expects_pass = false;
+    waiter->woken = false;
     waiter->asked_at = rl_now();
     rl_id id;
     rl_inputs inputs = rl_lease_inputs(waiter->lease, &id);
@@ -339,21 +340,19 @@ void rl_waiter_ask(rl_waiter *waiter) {
         request->harmless = kind->grant == RL_GRANTS_PASSAGE;
         request->needs_replicas = request->harmless ? NULL : rl_response_is_grant;
     }
-    waiter->op.request = request;
-    rl_waiter_submit(waiter, on_answer);
+    rl_waiter_submit(waiter, RL_WAITER_ASKING, request, on_answer);
 }
 
 /* A request in flight is left to finish: it has a deadline of its own. */
 static void on_wait_over(rl_timer *timer) {
     rl_waiter *waiter = RL_CONTAINER(timer, rl_waiter, op.timer);
-    if (waiter->state == RL_WAITER_ASKING || waiter->woken || (waiter->has_notice && waiter->notice.granted))
+    if (rl_waiter_is_asking(waiter) || waiter->woken || (waiter->has_notice && waiter->notice.granted))
         return;
     if (waiter->state == RL_WAITER_QUEUED && !rl_wait_queue_vouches(waiter->queue)) {
         rl_list_remove(&waiter->in_queue);
         rl_waiter_ask(waiter);
-    } else if (waiter->op.error.code) {
-        rl_error error = waiter->op.error;
-        rl_waiter_fail(waiter, &error);
+    } else if (waiter->state == RL_WAITER_SITTING_OUT) {
+        rl_waiter_fail(waiter, &waiter->op.error);
     } else {
         refuse(waiter);
     }
@@ -368,12 +367,16 @@ static bool begin(rl_waiter *waiter, rl_handle *handle) {
     waiter->token_floor = handle->last_token;
     if (!(waiter->lease = rl_lease_new(handle, &options, waiter->demand.count)))
         return false;
-    if (waiter->demand.deadline <= now) {
+    bool waits = waiter->demand.deadline > now;
+    if (handle->kind->is_lock && (waits || waiter->own_write)) {
+        if (!(waiter->holder = rl_holder_get(handle, &waiter->owner)))
+            return false;
+        rl_list_push(&waiter->holder->waiters, &waiter->in_holder);
+    }
+    if (!waits) {
         rl_waiter_ask(waiter);
         return true;
     }
-    if (handle->kind->is_lock && (waiter->holder = rl_holder_get(handle, &waiter->owner)))
-        rl_list_push(&waiter->holder->waiters, &waiter->in_holder);
     if (!rl_wait_queue_enter(waiter))
         return false;
     rl_loop_add_job(waiter->op.client->router.loop);
@@ -391,9 +394,8 @@ rl_op *rl_waiter_start(rl_handle *handle, const rl_demand *demand) {
     if (!waiter)
         return NULL;
     rl_op *op = &waiter->op;
-    op->unlimited = demand->unlimited;
+    op->unlimited = demand->for_others;
     waiter->demand = *demand;
-    waiter->record_until = RL_NEVER;
     waiter->owner = owner;
     if (!demand->resumes && !rl_reentry_check(handle, &owner, demand, &op->error)) {
         rl_op_finish(op);

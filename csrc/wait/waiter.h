@@ -13,10 +13,28 @@ typedef struct rl_win {
     int64_t value;
 } rl_win;
 
+typedef enum rl_waiter_state {
+    RL_WAITER_PARKED,       /* until a message, or until it is time to look again */
+    RL_WAITER_QUEUED,       /* behind its client's others */
+    RL_WAITER_SITTING_OUT,  /* an outage, which is its operation's error */
+    RL_WAITER_EXPECTS_PASS, /* without having asked, until its client's run of passes ends */
+    /* These four count as asking. */
+    RL_WAITER_AWAITS_PRESENCE,
+    RL_WAITER_ASKING,
+    RL_WAITER_CONFIRMING,     /* a grant that had little time left */
+    RL_WAITER_BARRING_COPIES, /* of the request that won */
+    RL_WAITER_WITHDRAWING,    /* its operation's error is what it will report */
+} rl_waiter_state;
+
+/* What unanswered copies of its requests may yet do. Zeroed, there are none. */
+typedef struct rl_doubt {
+    rl_time until;        /* one may run */
+    rl_time record_until; /* the plain permits that it took would be on record; 0 for other grants */
+} rl_doubt;
+
 /* Every acquire allocates one, and glibc's per-thread cache serves up to 1,032 bytes. */
 struct rl_waiter {
-    /* Its timer is the end of the wait. Its error is the outage while parked, and what to report while withdrawing. */
-    rl_op op;
+    rl_op op; /* its timer is the end of the wait */
     rl_demand demand;
     rl_owner owner;
     rl_lease *lease; /* NULL once it has gone to a hold, or been withdrawn */
@@ -24,7 +42,7 @@ struct rl_waiter {
     rl_holder *holder; /* of a lock, while it waits */
     rl_list in_holder;
     bool may_reenter; /* its owner has been granted the lock through another waiter */
-    enum { RL_WAITER_PARKED, RL_WAITER_QUEUED, RL_WAITER_ASKING, RL_WAITER_WITHDRAWING } state;
+    rl_waiter_state state;
 
     rl_wait_queue *queue; /* NULL if it will not wait */
     rl_list in_queue;
@@ -38,14 +56,11 @@ struct rl_waiter {
     rl_time joined_at; /* no later than its first entry in Redis's queue; 0 if it has none */
     bool touched;      /* Redis may have something under its id */
     bool woken;        /* since it last asked */
-    bool expects_pass; /* parked without having asked, until its client's run of passes ends */
-    bool confirming;   /* asking only because a grant had little time left */
     bool has_notice;
     rl_notice notice;
     unsigned polls;
-    unsigned heard;       /* the queue's count when it last asked */
-    rl_time doubt_until;  /* until when an unanswered copy may run; 0 if there is none */
-    rl_time record_until; /* of a plain semaphore: until when that copy's take would be on record */
+    unsigned heard; /* the queue's count when it last asked */
+    rl_doubt doubt;
     rl_win won;
     int64_t memo, token_floor;
 };
@@ -61,11 +76,11 @@ static inline const rl_kind *rl_waiter_kind(const rl_waiter *waiter) {
 }
 
 static inline bool rl_waiter_is_asking(const rl_waiter *waiter) {
-    return waiter->state == RL_WAITER_ASKING;
+    return waiter->state >= RL_WAITER_AWAITS_PRESENCE && waiter->state <= RL_WAITER_BARRING_COPIES;
 }
 
 static inline bool rl_waiter_expects_pass(const rl_waiter *waiter) {
-    return waiter->expects_pass;
+    return waiter->state == RL_WAITER_EXPECTS_PASS;
 }
 
 /* These act later, as a task. */
@@ -75,9 +90,9 @@ void rl_waiter_offer_reentry(rl_waiter *waiter);
 
 /* Its steps, for grant.c and passing.c. */
 void rl_waiter_ask(rl_waiter *waiter);
-/* Sends `waiter->request`, which may be NULL for want of memory. */
-void rl_waiter_submit(rl_waiter *waiter, void (*answered)(void *waiter, rl_request *request));
-void rl_waiter_note_doubt(rl_waiter *waiter, const rl_request *request);
+/* The request may be NULL for want of memory. */
+void rl_waiter_submit(rl_waiter *waiter, rl_waiter_state state, rl_request *request,
+                      void (*answered)(void *waiter, rl_request *request));
 /* Pauses and asks again if the error may pass and there is time, or else fails. */
 void rl_waiter_sit_out(rl_waiter *waiter, const rl_error *error);
 void rl_waiter_fail(rl_waiter *waiter, const rl_error *error);

@@ -6,15 +6,17 @@ function witness.subscribers(channel)
   return redis.pcall("PUBSUB", "NUMSUB", channel)[2]
 end
 
-local function info(section, name)
+local function info(section)
   local text = redis.pcall("INFO", section)
-  return type(text) == "string" and string.match(text, name .. ":(%w+)") or nil
+  return type(text) == "string" and text or ""
 end
 
--- A primary that has been a replica meanwhile is another server, though its process is the same.
+-- A primary that has been a replica meanwhile is another server, though its process is the same. A promotion sets the
+-- second replication id. The first also changes when a replica attaches, which is no reason to wait.
 function witness.server()
-  local run_id = info("server", "run_id")
-  return run_id and run_id .. (info("replication", "master_replid") or "")
+  local run_id, replication = string.match(info("server"), "run_id:(%w+)"), info("replication")
+  local role, former = string.match(replication, "role:(%a)"), string.match(replication, "master_replid2:(%w+)")
+  return run_id and run_id .. (role or "") .. (former or "")
 end
 
 return witness

@@ -1,7 +1,7 @@
 -- Looks at the holders' takeover records for a caller that was refused, and removes each holder whose channel has been
 -- empty for its window, on the server that its record names. Other code leaves records behind, so `holds(id, permits)`
--- says whether the hold is there. Returns whether any was removed, the milliseconds between looks, and those until a
--- suspicion runs out; the last two may be nil.
+-- says whether the hold is there. `remove` may be nil. Returns whether any was removed, the milliseconds between looks,
+-- and those until a suspicion runs out; the last two may be nil.
 local witness = require("client.lib.witness")
 
 return function(now, holds, remove)
@@ -32,7 +32,7 @@ return function(now, holds, remove)
       redis.pcall("HSET", presences, id, string.format("%d ", now) .. record)
     end
     local left = since + window - now
-    if left <= 0 then
+    if left <= 0 and remove then
       redis.call("HDEL", presences, id)
       remove(id, permits)
       removed = true

@@ -13,12 +13,14 @@ if barred then
   return { -1, 0, 0 }
 end
 
--- The first waiter is the one that looks at a holder's takeover record.
 local function granted()
   if MAYBE_ARG.presence then
     local store_presence = require("hold.lib.store_presence")
     store_presence(KEY.presences, field, MAYBE_ARG.presence, lease)
-    queue.wake((queue.head(now)))
+    queue.head(now)
+    for _, lookout in ipairs(queue.lookouts()) do
+      queue.wake(lookout)
+    end
   end
   return 0
 end
@@ -49,7 +51,8 @@ if left ~= -2 and any_presence then
   local removed
   removed, pace, due = suspect(now)
   if removed then
-    left, evicted = redis.call("PTTL", lock), true
+    queue.drop_unheard(now - 3 * pace, field)
+    left, head, evicted = redis.call("PTTL", lock), queue.head(now), true
   end
 end
 if left == -2 and (not head or head == field) then
@@ -87,5 +90,8 @@ if place ~= "0" then
   redis.call("ZADD", timeouts, string.format("%d", now + LIVENESS + (head == field and 0 or margin)), field)
   redis.call("PEXPIRE", alive, "600000")
 end
-local look = (not head or head == field) and pace and math.min(pace, due or pace)
-return { look and math.min(look, left >= 0 and left or look) or math.max(left, -1), 0, 0 }
+local wait = math.min(left >= 0 and left or math.huge, due or math.huge)
+for rank, lookout in ipairs(pace and queue.lookouts() or {}) do
+  wait = lookout == field and math.min(wait, pace * math.min(rank, 2)) or wait
+end
+return { wait < math.huge and wait or -1, 0, 0, due }

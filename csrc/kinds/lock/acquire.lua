@@ -20,10 +20,13 @@ end
 
 local token = 0
 if MAYBE_ARG.clock_tokens then
+  -- A counter without a TTL is also that of users who count.
+  local is_kept = redis.call("PTTL", counter) == -1
   token = math.max((tonumber(redis.call("GET", counter)) or 0) + 1, now_us)
-  redis.call("SET", counter, string.format("%d", token), "PX", "86400000")
+  redis.call("SET", counter, string.format("%d", token), unpack(is_kept and {} or { "PX", "86400000" }))
 elseif counter then
-  token = tonumber(redis.call(is_new and "INCR" or "GET", counter)) or 0
+  local draw_token = require("kinds.lock.lib.draw_token")
+  token = not is_new and tonumber(redis.call("GET", counter)) or draw_token(counter, now_us)
 end
 if is_new then
   redis.call("HSET", lock, field, "1")
@@ -32,8 +35,8 @@ else
   local lengthen = require("client.lib.lengthen")
   lengthen(lock, lease)
 end
--- An earlier copy of a first request may have joined, and a hand-off would revive a hold that had been taken over.
-if is_new and place ~= "0" then
+-- A late copy of a first request wins without leaving the queue, and a hand-off would revive the hold once it was lost.
+if place ~= "0" then
   redis.call("ZREM", KEY.queue, require("kinds.lock.lib.queue_entry"))
 end
 if MAYBE_ARG.presence then

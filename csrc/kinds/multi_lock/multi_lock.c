@@ -5,6 +5,8 @@
  * waiters lasts, whatever order other programs use. */
 #include "kinds/group/group.h"
 
+#include "kinds/multi_lock/suspect.lua.h"
+
 #define MOMENT (100 * RL_MS)
 
 typedef struct multi {
@@ -38,10 +40,24 @@ static void on_member_done(void *observer, rl_op *waiter) {
     rl_attempt_win(attempt);
 }
 
+/* A holder of one member that has died probably held the others, whose takeover windows can then run side by side. */
+static void suspect_all(const rl_handle *lock) {
+    rl_error error;
+    for (size_t at = 0; at < lock->count; at++)
+        suspect_all(lock->members[at]);
+    if (lock->count || !rl_client_prepare(rl_handle_client(lock), &error))
+        return;
+    rl_request *request = rl_script_request(&suspect_script, &(rl_inputs){.handle = lock, .id = rl_text("")});
+    if (request)
+        request->harmless = request->impatient = true;
+    rl_op_send_unobserved(rl_handle_client(lock), request);
+}
+
 static rl_op *contend(rl_handle *handle, const rl_demand *demand) {
     rl_attempt *attempt = rl_attempt_new(sizeof(multi), handle, demand);
     if (!attempt)
         return NULL;
+    attempt->demand.group = demand->group ? demand->group : handle;
     start_round(attempt);
     return &attempt->op;
 }
@@ -55,5 +71,6 @@ const rl_kind rl_multi_lock = {
     .members = &rl_lock_interface,
     .grouping = RL_ALL_MEMBERS,
     .combine = rl_group_new,
+    .on_suspicion = suspect_all,
     .is_lock = true,
 };

@@ -15,6 +15,7 @@ if type(token) ~= "number" then
 elseif not is_new and runner == ARG.id then
   return { token, marked }
 end
-local ends = string.format("%d", start + every + math.min(every, spare))
-redis.call("SET", KEY.period, string.format("%d ", start) .. ARG.id, "PXAT", ends)
+-- A handle with a longer period may still go by the mark.
+local ends = math.max(start + every + math.min(every, spare), marked and now + redis.call("PTTL", KEY.period) or 0)
+redis.call("SET", KEY.period, string.format("%d ", start) .. ARG.id, "PXAT", string.format("%d", ends))
 return { token, start }

@@ -113,4 +113,4 @@ if first_end and left >= 0 then
   left = math.max(math.min(left, first_end - now + 1), 0)
 end
 local lookouts = require("wait.lib.lookouts")
-return { lookouts.wait(not marker and entry(field, "0"), math.max(left, -1), pace, due), 0, arrived }
+return { lookouts.wait(not marker and entry(field, "0"), math.max(left, -1), pace, due), 0, arrived, due }

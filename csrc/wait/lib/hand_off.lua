@@ -1,7 +1,7 @@
 -- Serves the longest waiters in KEY.queue out of `room`. If they are `counted`, an entry's number is how much it takes,
--- and one that does not fit keeps its place. `give(id, lease, number, rest, now)` returns the grant's value; or true,
--- to have the waiter come for it; or false, to leave it free for a moment first. Returns "served" or "paused" if the
--- queue has been dealt with, and the room that is left.
+-- and one that does not fit keeps its place. `give(id, lease, number, rest, now, now_us)` returns the grant's value;
+-- or true, to have the waiter come for it; or false, to leave it free for a moment first. Returns "served" or "paused"
+-- if the queue has been dealt with, and the room that is left.
 --
 -- KEY.turn holds the time at which the present run of hand-offs began. After 100 ms of them comes a pause of 3 ms,
 -- which is the chance of callers that do not queue, and once a second one of 20 ms, for those farther from Redis. The
@@ -30,7 +30,7 @@ return function(room, counted, give)
       local now, began = math.floor(now_us / 1000), tonumber(redis.call("GET", turn))
       -- Past the longest pause, it dates from before Redis's clock stepped back.
       began = began and began <= now + 20 and began
-      local value = not (began and now - began >= 100) and give(id, lease, number, rest, now)
+      local value = not (began and now - began >= 100) and give(id, lease, number, rest, now, now_us)
       if not value then
         local pause = began and began < now - now % 1000 and 20 or 3
         redis.call("SET", turn, string.format("%d", now + pause), "PX", "10000")

@@ -7,5 +7,6 @@ return function(id)
     return "SPUBLISH", channel
   end
   local heard = tonumber(redis.pcall("PUBLISH", channel, ""))
-  return heard and heard > 0 and "PUBLISH", channel
+  -- Whoever listens by a pattern has heard it too.
+  return heard and heard > 0 and redis.pcall("PUBSUB", "NUMSUB", channel)[2] ~= 0 and "PUBLISH", channel
 end

@@ -40,6 +40,33 @@ function queue.head(now)
   return head, evicted > 0
 end
 
+-- Those who look often at a holder's takeover record: the first of each of three clients, as one may die with it.
+function queue.lookouts()
+  local lookouts, seen = {}, {}
+  for _, field in ipairs(redis.call("LRANGE", list, 0, 99)) do
+    local client = string.sub(field, 1, 36)
+    if not seen[client] and #lookouts < 3 then
+      seen[client], lookouts[#lookouts + 1] = true, field
+    end
+  end
+  return lookouts
+end
+
+-- After a takeover: our first waiters, up to `last`, died with the holder if they are unsubscribed and silent `since`.
+function queue.drop_unheard(since, last)
+  local witness = require("client.lib.witness")
+  for _, field in ipairs(redis.call("LRANGE", list, 0, 199)) do
+    local lives_until = field ~= last and tonumber(redis.call("ZSCORE", alive, field))
+    if not lives_until or lives_until - queue.LIVENESS > since then
+      return
+    elseif witness.subscribers(ARG.channel .. ":" .. field) ~= 0 then
+      return
+    end
+    redis.call("LPOP", list)
+    queue.forget(field)
+  end
+end
+
 function queue.wake(head)
   if head then
     announce("0", ARG.channel .. ":" .. head)

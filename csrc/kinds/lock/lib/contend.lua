@@ -49,5 +49,5 @@ return function(now_us)
     local lookouts = require("wait.lib.lookouts")
     left = lookouts.wait(entry, left, pace, due)
   end
-  return { left, 0, 0 }
+  return { left, 0, 0, due }
 end

@@ -6,8 +6,9 @@ return function(contended)
   local outcome
   if contended or redis.call("EXISTS", KEY.queue, KEY.turn) > 0 then
     local hand_off = require("wait.lib.hand_off")
-    outcome = hand_off(1, false, function(id, lease, fenced)
-      local token = fenced == "0" and 0 or MAYBE_KEY.token and redis.call("INCR", MAYBE_KEY.token)
+    outcome = hand_off(1, false, function(id, lease, fenced, _, _, now_us)
+      local draw_token = require("kinds.lock.lib.draw_token")
+      local token = fenced == "0" and 0 or MAYBE_KEY.token and draw_token(MAYBE_KEY.token, now_us)
       if token then
         redis.call("HSET", KEY.name, id, "1")
         redis.call("PEXPIRE", KEY.name, lease)
