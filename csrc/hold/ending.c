@@ -162,7 +162,7 @@ static rl_op *end_members(rl_hold *group, const rl_end *how) {
 /* Returns NULL if the verdict needs no answer. */
 static rl_op *give_up(rl_hold *hold, const rl_end *how) {
     rl_lease *lease = hold->lease;
-    bool valid = how->just_seen || rl_hold_valid_until(hold), last = rl_hold_is_last(hold);
+    bool valid = how->just_seen || rl_hold_backed_until(hold), last = rl_hold_is_last(hold);
     bool passes = decide_pass(hold, how->manner != RL_LEAVES_REDIS && !how->script);
     RL_ASSERT(!how->script || last || hold->loss);
     if (!hold->loss)

@@ -178,7 +178,11 @@ static rl_time members_valid_until(const rl_hold *hold) {
 }
 
 rl_time rl_hold_valid_until(const rl_hold *hold) {
-    if (hold->verdict || hold->committing || (hold->lease && hold->lease->state != RL_LEASE_HELD))
+    return hold->committing ? 0 : rl_hold_backed_until(hold);
+}
+
+rl_time rl_hold_backed_until(const rl_hold *hold) {
+    if (hold->verdict || (hold->lease && hold->lease->state != RL_LEASE_HELD))
         return 0;
     if (!hold->lease)
         return members_valid_until(hold);

@@ -64,6 +64,8 @@ bool rl_hold_outlives_owner(const rl_hold *hold);
 bool rl_hold_alive(const rl_hold *hold);
 /* 0 unless it is held. */
 rl_time rl_hold_valid_until(const rl_hold *hold);
+/* The same, but for an unanswered commit. */
+rl_time rl_hold_backed_until(const rl_hold *hold);
 
 typedef enum rl_hold_state { RL_HELD, RL_SUSPENDED, RL_HOLD_LOST, RL_HOLD_RELEASED } rl_hold_state;
 

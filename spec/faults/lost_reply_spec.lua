@@ -18,8 +18,9 @@ describe("when a reply is lost", function()
         assert.is_true(scene.relay.fired() > fired)
         return result
       end
+      rig.server:call("SET", "redisson_lock_token:{job}", "100000000000000") -- ahead of the clock
       local hold = losing_a_reply(scene.ours.try, scene.ours)
-      assert.equal(kind == "fenced" and 2 or nil, hold:token())
+      assert.equal(kind == "fenced" and 100000000000001 or nil, hold:token())
       expect.failure("busy", scene.rival:try())
       losing_a_reply(hold.extend, hold, 400)
       losing_a_reply(hold.release, hold)

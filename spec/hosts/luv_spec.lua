@@ -37,6 +37,33 @@ describe("under luv", function()
     assert.same({}, problems)
   end)
 
+  it("the loop ends once a closed coroutine's wait has been collected", function()
+    local previous = redlatch.use_host(require "redlatch.luv")
+    local rival = assert(rig.client():lock("job"):try())
+    local thread = coroutine.create(function()
+      client:lock("job"):acquire()
+    end)
+    assert(coroutine.resume(thread))
+    local close, late = rawget(coroutine, "close"), false
+    if close then
+      close(thread)
+      collectgarbage()
+      collectgarbage()
+    else -- before Lua 5.4 only its grant can end it
+      rival:release()
+    end
+    local guard = uv.new_timer()
+    guard:start(20000, 0, function()
+      late = true
+      uv.stop()
+    end)
+    guard:unref()
+    uv.run()
+    guard:close()
+    redlatch.use_host(previous)
+    assert.is_false(late)
+  end)
+
   it("redlatch.sleep yields, and lasts as long as it should", function()
     local woken = {}
     in_loop(function(spawn)

@@ -32,7 +32,8 @@ describe("random operations", function()
 
   for _, kind in ipairs(kinds.ids { reentrant = true, exclusive = true, compound = false }) do
     model.check("on a " .. kind .. " lock match a stack of holds", function(random, note)
-      local everyone, holder, holds, token = owners(), nil, {}, 0
+      local everyone, holder, holds, token = owners(), nil, {}, 100000000000000
+      rig.server:call("SET", "redisson_lock_token:{job}", "100000000000000") -- ahead of the clock
       local function lock(owner)
         return kinds.open((owner or random.pick(everyone)).client, kind, "job")
       end

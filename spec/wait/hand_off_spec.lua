@@ -49,7 +49,7 @@ describe("hand-off", function()
     expect.between(0.001, HAND_OFF_TTL, ttl())
     assert.not_equal(field, lock:inspect().holders[1])
     waiter:signal "CONT"
-    assert.equal(2, (waiter:hear()))
+    expect.between(hold:token() + 1, math.huge, (waiter:hear()))
   end)
 
   it("is valid no longer than Redis keeps it, however late the message", function()

@@ -49,6 +49,16 @@ describe("lock:update", function()
     end)
   end
 
+  it("gives deadlock to a function that would wait for its own turn", function()
+    local lock = rig.client():lock "job"
+    assert(lock:update("first", function()
+      expect.failure("deadlock", lock:update(20, "second", tostring))
+      expect.failure("deadlock", lock:acquire(20))
+      expect.failure("deadlock", rig.client():lock("job"):acquire(20))
+      expect.failure("busy", lock:try())
+    end))
+  end)
+
   it("passes arguments and results, keeps the TTL, leaves on nil and deletes on null", function()
     local lock = rig.client({ prefix = "app:" }):lock "job"
     rig.server:call("SET", "data", "a\0", "EX", 100)

@@ -133,9 +133,10 @@ describe("a lock", function()
     it("counts grants, by any call, in Redisson's counter", function()
       local fenced, tokens = client:lock("job", { fenced = true }), {}
       local function note(hold)
-        tokens[#tokens + 1] = hold:token()
+        tokens[#tokens + 1] = hold:token() - 100000000000000
         return hold
       end
+      rig.server:call("SET", COUNTER, "100000000000000") -- ahead of the clock
       assert(note(fenced:try()):release())
       assert(note(fenced:acquire()):release())
       assert(note(fenced:acquire { lease = 5, renew = false }):release())
@@ -144,7 +145,34 @@ describe("a lock", function()
       note(fenced:acquire(1))
       assert(fenced:force_release())
       assert.same({ 1, 2, 3, 4, 5 }, tokens)
-      assert.equal("5", rig.server:call("GET", COUNTER))
+      assert.equal("100000000000005", rig.server:call("GET", COUNTER))
+      assert.equal(-1, rig.server:call("PTTL", COUNTER))
+    end)
+
+    it("gives tokens that rise though the counter is lost or set back, by a hand-off too", function()
+      local function draw()
+        local hold = assert(rig.client():lock("job", { fenced = true }):try())
+        return hold:token(), hold
+      end
+      local first, hold = draw()
+      assert(hold:release())
+      rig.server:call("DEL", COUNTER)
+      local second
+      second, hold = draw()
+      local waiter = rig.parked(rig.peer, function(url)
+        local its_hold = assert(require("redlatch").new(url):lock("job", { fenced = true }):acquire(20))
+        return ("%.0f"):format(its_hold:token())
+      end)
+      rig.server:call("SET", COUNTER, 3)
+      assert(hold:release())
+      assert.is_true(first < second and second < tonumber(waiter:join()))
+      assert.equal(14, #rig.server:call("GET", COUNTER))
+    end)
+
+    it("keeps its counter for good beside a handle with tokens from the clock", function()
+      for _, fenced in ipairs { "clock", true, "clock" } do
+        assert(assert(client:lock("job", { fenced = fenced }):try()):release())
+      end
       assert.equal(-1, rig.server:call("PTTL", COUNTER))
     end)
 
@@ -161,7 +189,7 @@ describe("a lock", function()
 
     it("undoes a grant whose token failed to rise", function()
       local fenced = client:lock("job", { fenced = true })
-      rig.server:call("SET", COUNTER, 41)
+      rig.server:call("SET", COUNTER, "100000000000000")
       assert(assert(fenced:try()):release())
       rig.server:call("DEL", COUNTER)
       expect.contains("token", expect.failure("redis", fenced:try()))
