@@ -43,9 +43,12 @@ end
 -- Those who look often at a holder's takeover record: the first of each of three clients, as one may die with it.
 function queue.lookouts()
   local lookouts, seen = {}, {}
-  for _, field in ipairs(redis.call("LRANGE", list, 0, 99)) do
-    local client = string.sub(field, 1, 36)
-    if not seen[client] and #lookouts < 3 then
+  for at = 0, 31 do
+    local field = #lookouts < 3 and redis.call("LINDEX", list, at)
+    local client = field and string.sub(field, 1, 36)
+    if not field then
+      break
+    elseif not seen[client] then
       seen[client], lookouts[#lookouts + 1] = true, field
     end
   end
@@ -55,8 +58,9 @@ end
 -- After a takeover: our first waiters, up to `last`, died with the holder if they are unsubscribed and silent `since`.
 function queue.drop_unheard(since, last)
   local witness = require("client.lib.witness")
-  for _, field in ipairs(redis.call("LRANGE", list, 0, 199)) do
-    local lives_until = field ~= last and tonumber(redis.call("ZSCORE", alive, field))
+  for _ = 1, 200 do
+    local field = redis.call("LINDEX", list, 0)
+    local lives_until = field and field ~= last and tonumber(redis.call("ZSCORE", alive, field))
     if not lives_until or lives_until - queue.LIVENESS > since then
       return
     elseif witness.subscribers(ARG.channel .. ":" .. field) ~= 0 then
