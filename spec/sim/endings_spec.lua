@@ -137,6 +137,7 @@ describe("an update", function()
     scene(function(world)
       local client, process = connected(world)
       local lock = client:lock "job"
+      assert(assert(lock:try()):release())
       assert(lock:update("count", add_one))
       on_request(process, "KEEPTTL", function(connection)
         world:after(0.1, connection.down:hold())
