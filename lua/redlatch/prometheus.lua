@@ -9,6 +9,8 @@ local FAMILIES = {
   { "losses", "losses_total", "counter", "Holds that ended before their release." },
   { "renewals", "renewals_total", "counter", "Leases renewed." },
   { "reconnects", "reconnects_total", "counter", "Connections to Redis that were replaced." },
+  { "missing_replicas", "missing_replicas", "gauge", "Replicas that the latest confirmations went without." },
+  { "degraded", "degraded_total", "counter", "Requests that counted though a replica had not confirmed them." },
   { "errors", "errors_total", "counter", "Failed calls, by error code." },
   { "wait_time", "wait_seconds", "histogram", "Time spent waiting for a grant." },
   { "hold_time", "hold_seconds", "histogram", "Time from grant to release." },

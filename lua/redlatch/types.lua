@@ -406,6 +406,8 @@
 ---@field losses integer
 ---@field renewals integer
 ---@field reconnects integer
+---@field missing_replicas integer
+---@field degraded integer
 ---@field errors table<redlatch.Code, integer>
 ---@field wait_time redlatch.Histogram
 ---@field hold_time redlatch.Histogram
@@ -425,4 +427,5 @@
 ---@field confirm "grants"|"all"
 ---@field takeover number
 ---@field prefix string
+---@field announced integer[] the replicas of each primary, by the sentinels or the slot map
 ---@field [integer] string the primaries

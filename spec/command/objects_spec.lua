@@ -148,6 +148,29 @@ describe("the command", function()
       assert.equal("line  waiting room  inside 1, capacity 1, waiting 2, admitted 1\n", command.output(url, { "list" }))
     end)
 
+    it("gives a stock's wait list, and says when it has stopped", function()
+      local seats = client:stock "seats"
+      assert(seats:init({ "A1" }, { wait_list = 5 }))
+      local keys, dumps = rig.server:keys(), {}
+      for i, key in ipairs(keys) do
+        dumps[i] = rig.server:call("DUMP", key)
+      end
+      assert(seats:reserve { order = "a" } and seats:reserve { order = "b", wait_list = true })
+      assert.equal("seats  stock  available 0, reserved 1, sold 0, waiting 1\n", command.output(url, { "list" }))
+
+      rig.server:call "FLUSHALL"
+      for i, key in ipairs(keys) do
+        rig.server:call("RESTORE", key, 0, dumps[i])
+      end
+      expect.failure("rolled_back", seats:buy { order = "c" })
+      assert.matches("\nstate +STOPPED", command.output(url, { "show", "seats" }))
+      local listed = command.json(url, { "list" })[1]
+      assert.same(
+        { true, { available = 1, reserved = 0, sold = 0, waiting = 0 } },
+        { listed.rolled_back, listed.counts }
+      )
+    end)
+
     it("says that a period has had its run, and that a value is kept", function()
       for name, every in pairs { yearly = 365 * 86400, ["a{b"] = 86400 } do
         local run = hold(client:lock(name, { every = every }))
@@ -284,6 +307,17 @@ describe("the command", function()
     )
   end)
 
+  it("runs on a server that may evict only with --allow-eviction, and advises that flag", function()
+    local server = rig.start_server { "--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru" }
+    local status, output = command.run(server.url, { "run", "job", "echo", "ran" })
+    assert.same({ 69, "--allow-eviction" }, { status, output:match "%S*allow.eviction" })
+    assert.equal(
+      "ran\n",
+      command.output(server.url, { "run", "job", "--allow-eviction", "--replicas", "0", "echo", "ran" })
+    )
+    assert.equal("", command.output(server.url, { "list" }))
+  end)
+
   it("explains a wrong command line, with status 64", function()
     for text, words in pairs {
       ["a command is required"] = {},
@@ -330,6 +364,7 @@ describe("the command on other topologies", function()
     local hold = assert(client:lock("job"):try())
     local words = { "list", "--sentinel", table.concat(options.sentinel, ","), "--master", options.sentinel.master }
     assert.equal("job", command.json("", words)[1].name)
+    expect.contains("give it as --sentinel", select(2, command.run(options.sentinel[1], { "list" })))
     assert(hold:release())
     client:close()
     group:stop()

@@ -15,7 +15,7 @@ local exit = {
 local SPELLINGS = {
   ["allow_eviction = true"] = "--allow-eviction",
   ["replicas = 0"] = "--replicas 0",
-  ["tls.verify = false"] = "--insecure",
+  ['sentinel = { master = "name", "host:port" }'] = "--sentinel HOST:PORT --master NAME",
   ["tls.ca_file"] = "--cacert",
   ["tls.cert_file"] = "--cert",
   ["tls.key_file"] = "--key",
