@@ -2,9 +2,9 @@
 
 #include "binding/commands.h"
 #include "binding/owner.h"
-#include "hold/export.h"
+#include "kinds/lock/export.h"
+#include "kinds/lock/update.h"
 #include "wait/acquire.h"
-#include "wait/update.h"
 
 static int push_grant(lua_State *L, rl_operation *operation) {
     if (operation->op->reply) {

@@ -3,10 +3,10 @@
 #include "binding/commands.h"
 #include "binding/handles.h"
 #include "hold/await.h"
-#include "hold/export.h"
 #include "hold/extend.h"
 #include "hold/permits.h"
 #include "hold/release.h"
+#include "kinds/lock/export.h"
 
 int rl_end_release(rl_call *call, rl_hold *hold) {
     return rl_call_end(call, rl_release_start(hold));

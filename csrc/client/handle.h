@@ -17,13 +17,19 @@ struct rl_handle {
     rl_handle *members[]; /* in the order that they are taken in, then again in the order given */
 };
 
+/* What a ticket says. Nothing in it is trusted until Redis has found the field, which vouches for all of it. */
+typedef struct rl_exported {
+    char field[64];
+    int64_t token, period_ms;
+} rl_exported;
+
 /* What a caller asks of a handle. */
 struct rl_demand {
     rl_options options; /* the call's own */
     rl_owner caller;
-    struct rl_scope *scope;            /* the caller's, or NULL */
-    const struct rl_exported *resumes; /* NULL unless it brings a ticket */
-    const rl_handle *group;            /* to tell of a suspected holder. May be NULL */
+    struct rl_scope *scope;     /* the caller's, or NULL */
+    const rl_exported *resumes; /* NULL unless it brings a ticket */
+    const rl_handle *group;     /* to tell of a suspected holder. May be NULL */
     uint32_t count;
     bool once;          /* `try`: refused as busy, not as timeout */
     bool blocking;      /* the Lua state stands still until it ends */

@@ -29,12 +29,15 @@ enum { RL_FENCED, RL_POLL, RL_REFUSES_REENTRY, RL_OWN_SETTING, RL_MAX_SETTINGS =
 enum { RL_NO_TOKENS, RL_COUNTED_TOKENS, RL_CLOCK_TOKENS };
 
 struct rl_lease;
+struct rl_waiter;
 
 /* How a release gives its lease to a waiter of the same client. */
 typedef struct rl_passing {
-    bool (*is_ready)(const struct rl_lease *lease); /* one can have it now */
-    bool (*pass)(struct rl_lease *lease);           /* once it has no holds. False without memory */
-    void (*end_run)(struct rl_lease *lease);        /* none will have it, so those who counted on it ask Redis */
+    void (*begin_run)(const struct rl_waiter *waiter);       /* Redis has granted its lease */
+    rl_time (*expected_for)(const struct rl_waiter *waiter); /* how long it may yet be passed one; 0 if it should ask */
+    bool (*is_ready)(const struct rl_lease *lease);          /* one can have it now */
+    bool (*pass)(struct rl_lease *lease);                    /* once it has no holds. False without memory */
+    void (*end_run)(struct rl_lease *lease); /* none will have it, so those who counted on it ask Redis */
 } rl_passing;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few, and the fields are grouped by meaning */

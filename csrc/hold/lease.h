@@ -35,7 +35,7 @@ typedef struct rl_extension {
     unsigned unanswered;
 } rl_extension;
 
-/* Until when it may be passed to a waiter of this client, and how often. Only wait/passing.c writes it. */
+/* Until when it may be passed to a waiter of this client, and how often. Only kinds/lock/passing.c writes it. */
 typedef struct rl_run {
     rl_time ends;
     unsigned passes_left;

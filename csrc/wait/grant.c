@@ -1,9 +1,7 @@
 #include "wait/grant.h"
 
-#include "hold/export.h"
 #include "hold/reentry.h"
 #include "hold/withdraw.h"
-#include "wait/passing.h"
 
 #define HAND_OFF_TTL (2 * RL_SECOND) /* as in wait/lib/entry.lua */
 
@@ -70,7 +68,8 @@ static void finish_grant(rl_waiter *waiter) {
     lease->period_ms = exported ? exported->period_ms : lease->period_ms;
     handle->last_token = rl_max(handle->last_token, lease->token);
     rl_lease_begin(lease, waiter->won.from, waiter->won.ttl);
-    rl_passing_begin_run(waiter);
+    if (handle->kind->passing)
+        handle->kind->passing->begin_run(waiter);
     rl_waiter_stop_waiting(waiter, value);
     rl_waiter_drop_lease(waiter);
     finish_with_hold(waiter);

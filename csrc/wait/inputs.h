@@ -1,7 +1,6 @@
 /* The names that an acquire script may use, besides those of hold/inputs.h. */
 #pragma once
 
-#include "hold/export.h"
 #include "hold/inputs.h"
 #include "wait/waiter.h"
 

@@ -5,7 +5,6 @@
 #include "hold/release.h"
 #include "hold/withdraw.h"
 #include "wait/grant.h"
-#include "wait/passing.h"
 
 #define PAUSE_IN_OUTAGE (50 * RL_MS)
 #define RECORD_KEPT (9 * RL_SECOND) /* a little less than in client/lib/record_end.lua */
@@ -147,7 +146,8 @@ void rl_waiter_submit(rl_waiter *waiter, rl_waiter_state state, rl_request *requ
 }
 
 static void ask_unless_passed_soon(rl_waiter *waiter) {
-    rl_time span = rl_passing_expected_for(waiter);
+    const rl_passing *passing = rl_waiter_kind(waiter)->passing;
+    rl_time span = passing ? passing->expected_for(waiter) : 0;
     if (!span) {
         rl_waiter_ask(waiter);
         return;

@@ -88,7 +88,7 @@ void rl_waiter_wake(rl_waiter *waiter);
 void rl_waiter_notice(rl_waiter *waiter, const rl_notice *notice);
 void rl_waiter_offer_reentry(rl_waiter *waiter);
 
-/* Its steps, for grant.c and passing.c. */
+/* Its steps, for grant.c and for passing. */
 void rl_waiter_ask(rl_waiter *waiter);
 /* The request may be NULL for want of memory. */
 void rl_waiter_submit(rl_waiter *waiter, rl_waiter_state state, rl_request *request,

@@ -2,7 +2,7 @@
 #include "kinds/lock/lock.h"
 
 #include "kinds/list.h"
-#include "wait/passing.h"
+#include "kinds/lock/passing.h"
 
 #include "kinds/lock/acquire.lua.h"
 #include "kinds/lock/commit.lua.h"

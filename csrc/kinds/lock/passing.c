@@ -1,4 +1,4 @@
-#include "wait/passing.h"
+#include "kinds/lock/passing.h"
 
 #include "wait/grant.h"
 
@@ -6,9 +6,9 @@
 /* Where passes are quick, this is what keeps the waits of other processes short, and their shares even. */
 #define MOST_PASSES 32
 
-void rl_passing_begin_run(const rl_waiter *waiter) {
+static void begin_run(const rl_waiter *waiter) {
     rl_lease *lease = waiter->lease;
-    if (lease->handle->kind->passing && lease->renew && !lease->token && rl_waiter_options(waiter).pass)
+    if (lease->renew && !lease->token && rl_waiter_options(waiter).pass)
         lease->run = (rl_run){.ends = waiter->won.from + LONGEST_RUN, .passes_left = MOST_PASSES};
 }
 
@@ -37,7 +37,7 @@ static bool may_have(const rl_waiter *waiter, const rl_lease *lease, rl_time now
     return run_is_open(lease, now) && has_not_asked(waiter) && wants_the_same(waiter, lease);
 }
 
-rl_time rl_passing_expected_for(const rl_waiter *waiter) {
+static rl_time expected_for(const rl_waiter *waiter) {
     const rl_list *holds = &waiter->lease->handle->name->holds;
     if (rl_list_empty(holds))
         return 0;
@@ -83,4 +83,4 @@ static void end_run(rl_lease *lease) {
         rl_waiter_ask(waiter);
 }
 
-const rl_passing rl_passing_in_client = {is_ready, pass, end_run};
+const rl_passing rl_passing_in_client = {begin_run, expected_for, is_ready, pass, end_run};

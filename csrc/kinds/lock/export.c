@@ -1,4 +1,4 @@
-#include "hold/export.h"
+#include "kinds/lock/export.h"
 
 #include "base/system.h"
 #include "hold/ending.h"

@@ -10,12 +10,6 @@ typedef struct rl_ticket_text {
     char text[80];
 } rl_ticket_text;
 
-/* What a ticket says. Nothing in it is trusted until Redis has found the field, which vouches for all of it. */
-typedef struct rl_exported {
-    char field[64];
-    int64_t token, period_ms;
-} rl_exported;
-
 /* The ticket is good if the operation succeeds. */
 rl_op *rl_export_start(rl_hold *hold, rl_time span, rl_ticket_text *ticket);
 rl_exported rl_export_read(const rl_kind *kind, rl_slice ticket);

@@ -8,8 +8,3 @@
 #include "wait/waiter.h"
 
 extern const rl_passing rl_passing_in_client;
-
-/* Redis has granted the waiter's lease. */
-void rl_passing_begin_run(const rl_waiter *waiter);
-/* For how long the waiter may yet be passed the lock; 0 if it should ask. */
-rl_time rl_passing_expected_for(const rl_waiter *waiter);

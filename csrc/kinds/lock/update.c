@@ -1,4 +1,4 @@
-#include "wait/update.h"
+#include "kinds/lock/update.h"
 
 #include "hold/command.h"
 #include "hold/guard.h"
