@@ -5,6 +5,8 @@ local new_random = require "spec.sim.random"
 local Pipe, Connection, Network = {}, {}, {}
 Pipe.__index, Connection.__index, Network.__index = Pipe, Connection, Network
 
+local NO_SERVER = { down = true, pauses = 0, disconnect = function() end }
+
 local function new_pipe(connection, deliver)
   return setmetatable({ connection = connection, deliver = deliver, first = 1, last = 0, holds = 0, due = 0 }, Pipe)
 end
@@ -91,7 +93,7 @@ end
 --- Only the client sees the close. What it has sent can still arrive.
 function Connection:reset_at_client()
   self.down:clear()
-  self.network.process:receive(self.id, "reset")
+  self.process:receive(self.id, "reset")
 end
 
 -- The simulator stands in for the replicas, since Redis would wait for them on a clock that stands still.
@@ -142,17 +144,21 @@ local function reach_client(self, news, bytes)
     local text = bytes and bytes:sub(1, 200):gsub("\r\n", " "):gsub("[^ -~]", "?") or news
     table.insert(world.lines, ("%10.6f    %s < %s"):format(world:now(), self.name, text))
   end
-  self.network.process:receive(self.id, news, bytes)
+  self.process:receive(self.id, news, bytes)
 end
 
 function Network:connect(id, port)
   local world, process = self.process.world, self.process
-  local connection = setmetatable({ network = self, world = world, id = id, unsent = "" }, Connection)
+  local relay = world.relays[port]
+  local connection = { process = process, network = relay or self, world = world, id = id, unsent = "" }
   connection.name, connection.serial = process.name .. "/" .. id, world:tick()
-  connection.server = assert(world.servers[port], "no server has this port")
+  connection.server = relay and relay.server or world.servers[port] or NO_SERVER
   connection.random = new_random(world.seed, connection.name)
   connection.up, connection.down = new_pipe(connection, reach_server), new_pipe(connection, reach_client)
-  self.all[id] = connection
+  self.all[id] = setmetatable(connection, Connection)
+  if relay then
+    relay:adopt(connection)
+  end
   connection.up:push("connect", nil, connection:delay "request")
 end
 
@@ -167,8 +173,8 @@ function Network:send(id, bytes)
   do
     local request = bytes:sub(from, last)
     from, connection.subscribes = last + 1, connection.subscribes or request:find "^%*%d+\r\n%$9\r\nSUBSCRIBE"
-    if not self:spring_traps(connection, request) then
-      connection.up:push("request", request, delay)
+    if not connection.network:spring_traps(connection, request) then
+      connection.up:push("request", request, delay + (connection.lag or 0))
     end
   end
   connection.unsent = bytes:sub(from)
@@ -232,6 +238,7 @@ function Network:refuse()
   end
 end
 
+--- A relay is a network too: that of the connections to its port, from any process.
 --- `extra` has the seconds that are added each way. `on_reply(connection, bytes)` may return true to drop them.
 return function(process)
   local self = { process = process, all = {}, traps = {}, partitions = 0, refusals = 0 }

@@ -180,7 +180,9 @@ end
 function follow(self, task, what, ...)
   set_blocker(self, nil)
   self:review()
-  if task.interrupted or self.dead then
+  if task.outside and self.world.failure then
+    error(self.world:report(), 0)
+  elseif task.interrupted or self.dead then
     self.world:after(0, task.cut, task)
     coroutine.yield()
   elseif what == "callback" then
@@ -223,7 +225,7 @@ end
 local function invoke(target, method, ...)
   local self = target.process
   local world = self.world
-  local task = assert(world.task, "a process is called from outside every task")
+  local task = world:current()
   assert(not target.gone, "the object has been dropped, or its process has ended")
   if not task.processes[self] then
     task.processes[self], task.processes[#task.processes + 1] = {}, self
@@ -445,13 +447,13 @@ function Process:kill(silently)
   self.dead = true
 end
 
---- Closes its Lua state, as the end of a program does. That blocks, so no other call may be blocking.
+--- Closes its Lua state, as the end of a program does. That blocks, and holds up any call that is blocking.
 function Process:exit()
-  local world = self.world
+  local world, blocked = self.world, self.world.blocked
   end_tasks(self)
   world.blocked = self
   local blocks, descriptors = self.native.close(self:clock())
-  world.blocked, self.dead, self.native = nil, true, nil
+  world.blocked, self.dead, self.native = blocked, true, nil
   driver.unload(self.library)
   table.insert(spare_copies, self.copy)
   world:check(blocks == 0, "nothing is left on the heap", "%s left %d blocks", self.name, blocks)
@@ -465,11 +467,12 @@ function Process:dispose()
   end
 end
 
---- Options: `drift`, by which its clock runs fast, as a fraction; and `keeps_all`, to drop no object by itself.
+--- Options: `drift`, by which its clock runs fast, as a fraction; `offset`, its reading at the start, in microseconds;
+--- and `keeps_all`, to drop no object by itself.
 return function(world, number, options)
   local self = setmetatable({ world = world, name = "p" .. number, drift = options.drift or 0 }, Process)
   self.random, self.keeps_all = new_random(world.seed, self.name), options.keeps_all
-  self.offset = self.random.integer(1000000, 1000000000)
+  self.offset = options.offset or self.random.integer(1000000, 1000000000)
   self.pauses, self.stalls, self.frozen_for = 0, 0, 0
   self.objects, self.callbacks, self.waiting, self.ready = {}, {}, {}, {}
   self.network, self.copy = new_network(self), take_copy()

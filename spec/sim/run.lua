@@ -324,7 +324,7 @@ return function(plan, options)
   self.prefix, self.lasting, self.struck, self.upsets = plan.client.prefix or "", 0, 0, 0
   options = options or {}
   options.seed, options.latency = plan.seed, plan.latency
-  local world = new_world(options, function(its_world)
+  local world = new_world(options):play(function(its_world)
     perform(self, its_world)
   end)
   world.struck = self.struck

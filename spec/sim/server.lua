@@ -11,10 +11,10 @@ local PRELOAD = package.searchpath("sim_redis_preload", package.cpath)
 -- Real servers serve one run after another. A restart moves to another of them, which has another run_id.
 local pool = {}
 
-local function start(name, now)
+local function start(name, now, arguments)
   local dir = process.temp_dir()
   local config = 'port 0\nunixsocket "%s/socket"\ndir "%s"\nlogfile log\nsave ""\njemalloc-bg-thread no\n'
-  local argv = { BINARY, process.write_file(dir .. "/redis.conf", config:format(dir, dir)) }
+  local argv = { BINARY, process.write_file(dir .. "/redis.conf", config:format(dir, dir)), table.unpack(arguments) }
   local redis = driver.start_redis(argv, PRELOAD, dir .. "/socket", name, now)
   return { redis = redis, control = redis:connect() }
 end
@@ -31,7 +31,11 @@ end
 
 local function take_real(self)
   local name = self.port .. " " .. self.restarts
-  pool[name] = pool[name] or start(name, self:time())
+  if self.arguments then
+    self.real = start(name, self:time(), self.arguments)
+    return
+  end
+  pool[name] = pool[name] or start(name, self:time(), {})
   self.real = pool[name]
   self:call "FLUSHDB"
   self:call("SCRIPT", "FLUSH")
@@ -180,6 +184,9 @@ function Server:dispose()
   for _, connection in pairs(self.connections) do
     self:disconnect(connection)
   end
+  if self.arguments then
+    return self.real.redis:stop()
+  end
   for name, value in pairs(self.settings) do
     self:call("CONFIG", "SET", name, value)
   end
@@ -199,8 +206,8 @@ function Server:start(snapshot)
 end
 
 --- `step` is how far its clock has been set forward, in microseconds. `replicas` is how many answer WAIT.
-return function(world, port)
-  local self = { world = world, port = port, url = "redis://127.0.0.1:" .. port }
+return function(world, port, arguments)
+  local self = { world = world, port = port, arguments = arguments, url = "redis://127.0.0.1:" .. port }
   self.step, self.restarts, self.pauses, self.replicas = 0, 0, 0, 0
   self.connections, self.watchers, self.settings = {}, {}, {}
   take_real(setmetatable(self, Server))

@@ -23,7 +23,8 @@ simulate simulator:
 	@$(MAKE) --no-print-directory --silent $@ $(WITH_CHECKS) LUA=lua5.4
 endif
 
-suite-ready: $(if $(filter spec/sim/%,$(CHOSEN_FILES)),$(SIM_FILES))
+suite: export VIRTUAL_SPECS := $(if $(filter yes,$(VIRTUAL)),$(VIRTUAL_SPECS))
+suite-ready: $(if $(filter spec/sim/%,$(CHOSEN_FILES))$(filter yes,$(VIRTUAL)),$(SIM_FILES))
 
 $(OUT)/obj/sim/%.o: spec/sim/native/%.c $(OUT)/settings
 	$(COMPILE) $<

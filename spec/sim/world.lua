@@ -10,6 +10,7 @@ local World, Task = {}, {}
 World.__index, Task.__index = World, Task
 
 local FIRST_PORT, EPOCH = 6379, 1800000000
+local REPORTED_LINES = 40
 local STOP = setmetatable({}, { __name = "the run has ended" })
 
 local function microseconds(seconds)
@@ -141,11 +142,27 @@ function Task:join()
   return table.unpack(self.results or {}, 1, self.results and self.results.n or 0)
 end
 
+local function new_task(world, name)
+  world.last_task = world.last_task + 1
+  local task = { world = world, id = world.last_task, name = name or "t" .. world.last_task }
+  task.processes, task.deferred = {}, {}
+  return setmetatable(task, Task)
+end
+
+--- The running task. Code outside every task counts as one for each of its coroutines, and its calls block.
+function World:current()
+  local thread = coroutine.running()
+  if not (self.task or self.outsiders[thread]) then
+    self.outsiders[thread] = new_task(self)
+    self.outsiders[thread].blocks, self.outsiders[thread].outside = true, true
+  end
+  return self.task or self.outsiders[thread]
+end
+
 --- Starts `fn(task)` as a task, once the running one waits. In each process that it calls, it is one coroutine.
 function World:spawn(fn, name)
-  self.last_task = self.last_task + 1
-  local task = setmetatable({ world = self, id = self.last_task, processes = {}, deferred = {} }, Task)
-  task.name, self.tasks[task.id] = name or "t" .. task.id, task
+  local task = new_task(self, name)
+  self.tasks[task.id] = task
   task.thread = coroutine.create(function()
     self:protect(function()
       task.results = table.pack(fn(task))
@@ -158,10 +175,20 @@ function World:spawn(fn, name)
   return task
 end
 
---- Suspends the running task.
+--- Suspends the running task. Outside every task, it runs the world for that long.
 function World:sleep(seconds)
-  self:after(seconds, Task.resume, self.task)
-  coroutine.yield()
+  if self.task then
+    self:after(seconds, Task.resume, self.task)
+    return coroutine.yield()
+  end
+  local over = false
+  self:after(seconds, function()
+    over = true
+  end)
+  self:run_until(function()
+    return over
+  end)
+  assert(over or error(self:report(), 0))
 end
 
 --- Sleeps until `condition()` gives a value, and returns that; or nil after `seconds`.
@@ -181,10 +208,11 @@ function World:process(options)
   return process
 end
 
---- The first server, or another one. Each is empty when it is first asked for.
-function World:server(number)
+--- The first server, or another one. Each is empty when it is first asked for. With command-line `arguments` it serves
+--- this run alone, and so may be changed in any way.
+function World:server(number, arguments)
   local port = FIRST_PORT + (number or 1) - 1
-  self.servers[port] = self.servers[port] or new_server(self, port)
+  self.servers[port] = self.servers[port] or new_server(self, port, arguments)
   return self.servers[port]
 end
 
@@ -193,7 +221,7 @@ function World:redis(...)
   return self:server():call(...)
 end
 
-local function close(self)
+function World:close()
   self.over = true
   for _, process in ipairs(self.processes) do
     self:protect(process.dispose, process)
@@ -203,31 +231,8 @@ local function close(self)
   end
 end
 
---- Runs `main(world)` as a task, and returns the world as that left it: see `failure`, `hash` and `lines`.
---- Options: `seed`, `latency` (the usual seconds each way), `trace` (a list for the lines), `wire` (with the requests)
---- and `quiet` (leave calls out of the trace, for a crowd).
-return function(options, main)
-  local self = setmetatable({
-    seed = options.seed or 1,
-    latency = options.latency or 0.0001,
-    lines = options.trace,
-    wire = options.wire,
-    quiet = options.quiet,
-    time = 0,
-    ticks = 0,
-    hash = 0,
-    calls = 0,
-    last_task = 0,
-    last_object = 0,
-    agenda = driver.agenda(),
-    functions = {},
-    arguments = {},
-    tasks = {},
-    processes = {},
-    servers = {},
-  }, World)
-  self.random = new_random(self.seed, "world")
-  self.epoch = EPOCH * 1000000 + self.random.integer(0, 100000000)
+--- Runs `main(world)` as a task, and closes the world. What is left to read is `failure`, `hash` and `lines`.
+function World:play(main)
   local task = self:spawn(function()
     main(self)
     self.over = true
@@ -235,6 +240,27 @@ return function(options, main)
   self:run_until(function()
     return task.ended
   end)
-  close(self)
+  self:close()
+  return self
+end
+
+--- The failure, with the end of the trace.
+function World:report()
+  local failure, lines = self.failure, self.lines or {}
+  local raised = type(failure.raised) == "table" and failure.raised.message
+  local ending = table.concat(lines, "\n", math.max(#lines - REPORTED_LINES, 1))
+  return ("%s\n%s\n%s"):format(raised or failure.promise, failure.detail, ending)
+end
+
+--- Options: `seed`, `latency` (the usual seconds each way), `trace` (a list for the lines), `wire` (with the requests)
+--- and `quiet` (leave calls out of the trace, for a crowd).
+return function(options)
+  local self = setmetatable({ seed = options.seed or 1, latency = options.latency or 0.0001 }, World)
+  self.lines, self.wire, self.quiet = options.trace, options.wire, options.quiet
+  self.time, self.ticks, self.hash, self.calls, self.last_task, self.last_object = 0, 0, 0, 0, 0, 0
+  self.agenda, self.functions, self.arguments = driver.agenda(), {}, {}
+  self.tasks, self.outsiders, self.processes, self.servers, self.relays = {}, {}, {}, {}, {}
+  self.random = new_random(self.seed, "world")
+  self.epoch = EPOCH * 1000000 + self.random.integer(0, 100000000)
   return self
 end

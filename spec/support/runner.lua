@@ -16,6 +16,7 @@ local SANITIZER_OPTIONS = {
   UBSAN_OPTIONS = "print_stacktrace=1:halt_on_error=1",
   TSAN_OPTIONS = "die_after_fork=0:second_deadlock_stack=1:atexit_sleep_ms=0",
 }
+local VIRTUAL = " " .. (os.getenv "VIRTUAL_SPECS" or "") .. " "
 local TOTALS = "%d passed, %d failed"
 
 local function start(busted, options, file)
@@ -25,6 +26,7 @@ local function start(busted, options, file)
     env[name] = ("%s:log_path=%s/report"):format(value, reports)
   end
   local argv = { process.interpreter, busted, "--output=TAP", file, table.unpack(options) }
+  argv[#argv + 1] = VIRTUAL:find(" " .. file .. " ", 1, true) and "--helper=spec/sim/virtual/helper.lua" or nil
   return { file = file, reports = reports, started = wait.now(), child = process.spawn(argv, { env = env }) }
 end
 

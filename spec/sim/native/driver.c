@@ -96,7 +96,10 @@ static int stop_redis(lua_State *L) {
     redis *server = luaL_checkudata(L, 1, REDIS);
     if (server->pid > 0 && kill(server->pid, SIGKILL) == 0)
         waitpid(server->pid, NULL, 0);
+    if (server->sockets >= 0)
+        close(server->sockets);
     server->pid = 0;
+    server->sockets = -1;
     return 0;
 }
 
@@ -238,7 +241,7 @@ int luaopen_sim_driver(lua_State *L);
 
 int luaopen_sim_driver(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"connect", open_connection}, {"close", close_connection}, {"exchange", exchange}, {"__gc", stop_redis}, {0}};
+        {"connect", open_connection}, {"close", close_connection}, {"exchange", exchange}, {"stop", stop_redis}, {"__gc", stop_redis}, {0}};
     static const luaL_Reg functions[] = {{"start_redis", start_redis},
                                          {"command_end", command_end},
                                          {"hash", hash}, {"agenda", sim_new_agenda},
