@@ -78,6 +78,15 @@ function hooks.call_here(...)
   return outcome(pcall(perform, ...))
 end
 
+--- Whether the field is a method, and else its value.
+function hooks.field(object, name)
+  local value = type(object) ~= "function" and object[name] or nil
+  if type(value) == "function" then
+    return true
+  end
+  return false, value
+end
+
 function hooks.end_task(task, closing)
   if closing and threads[task] then
     coroutine.close(threads[task])
@@ -106,6 +115,17 @@ end
 --- Returns a table with a reference to each function of the module `name`, and its other values.
 function hooks.require(name)
   return (require(name))
+end
+
+--- The names of every type's methods, as "type:method".
+function hooks.methods()
+  local names = {}
+  for type_name, class in pairs(require("redlatch.core").types) do
+    for name in pairs(class.metatable.__index) do
+      names[#names + 1] = type_name .. ":" .. name
+    end
+  end
+  return names
 end
 
 function hooks.start()

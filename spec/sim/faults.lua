@@ -218,6 +218,17 @@ define("restart", { weight = 0.5 }, function(...)
   return restart(server_of(...), nil, function() end)
 end)
 
+define("move", { weight = 0.7 }, function(_, process)
+  local server = process.world:server()
+  return not server.down and server.restarts < MOST_RESTARTS and server:move()
+end)
+
+define("clock_back", { upsets = true, weight = 0.5 }, function(fault, process)
+  local server = process.world:server()
+  server.step = server.step - math.floor(fault.seconds * 1e6)
+  fault.run:upset "clock_back"
+end)
+
 define("restart_empty", { upsets = true, weight = 0.5 }, function(fault, process)
   return restart(process.world:server(), {}, function()
     fault.run:upset "restart_empty"

@@ -72,7 +72,6 @@ end
 --- Redis has lost data. Whatever was asked for until now may be gone, or be back.
 function Book:upset()
   self:override()()
-  self.token = 0
   for _, claim in ipairs(self.claims) do
     claim.forgotten = true
   end
@@ -451,7 +450,8 @@ end
 function holds.check_served(task, acquire, stays)
   local run = task.run
   local lapses = run.abrupt or run.left_to_lapse or run.upsets > 0 or run.disturbed_earlier and run.any_closed
-  local hold, _, code = acquire(math.max(stays or 0, lapses and math.max(run.plan.client.lease, 5) or 0) + 2.5)
+  local longest = math.max(stays or 0, lapses and math.max(run.plan.client.lease, 5) or 0)
+  local hold, _, code = acquire(longest - task.world:server().step / 1e6 + 2.5)
   task.world:check(hold, "everyone is served once the faults stop", "%s", code)
   task.world:check(hold:release(), "a calm release succeeds")
 end

@@ -1,7 +1,6 @@
 -- `make simulate`. sim.mk lists the variables, which arrive here in the environment.
 local driver = require "sim_driver"
 local plan = require "spec.sim.plan"
-local reach = require "spec.sim.reach"
 local run = require "spec.sim.run"
 local show = require "spec.sim.show"
 local shrink = require "spec.sim.shrink"
@@ -67,12 +66,8 @@ for seed = first, first + count - 1 do
   end
 end
 
-if setting "COUNTS" then
-  local file = assert(io.open(setting "COUNTS", "w"))
-  for _, word in ipairs(show.sorted_keys(reach.seen)) do
-    file:write(word, " ", reach.seen[word], "\n")
-  end
-  file:close()
+if setting "REACH" then
+  require "spec.sim.unreached"(setting "REACH")
 end
 
 local seeds, seconds = totals.passed + totals.failed, wait.now() - started

@@ -8,6 +8,7 @@ local show = require "spec.sim.show"
 local plan = { features = {} }
 
 local STEPS = 60
+local HAS_OBSERVE = lfs.attributes((os.getenv "REDLATCH_SIM_PACKAGE" or "lua") .. "/redlatch/observe.lua") ~= nil
 
 for file in lfs.dir "spec/sim/features" do
   local name = file:match "^(.+)%.lua$"
@@ -89,6 +90,8 @@ function plan.draw(seed, only)
   local self = { seed = seed, features = {}, steps = {}, faults = {}, client = draw_client(random) }
   self.latency, self.processes = random.pick { 0.0001, 0.0001, 0.0005, 0.002 }, random.pick { 1, 2, 2, 3, 3, 4 }
   self.seconds = random.span(0.5, 20)
+  -- Sources from before the option are run without it.
+  self.observes = random.chance(0.15) and HAS_OBSERVE
   for i, feature in ipairs(features) do
     self.features[i] = feature.name
   end

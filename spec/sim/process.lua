@@ -246,16 +246,26 @@ local function invoke(target, method, ...)
   return report(self, task, call, resume(self, task, "call", target, method, ...))
 end
 
--- A stand-in has the fields `process`, `number`, `sort`, `label`, `fresh` and `gone`. Any other is a method.
+local methods = setmetatable({}, {
+  __index = function(self, name)
+    self[name] = function(target, ...)
+      return invoke(target, name, ...)
+    end
+    return self[name]
+  end,
+})
+
+-- A stand-in has the fields `process`, `number`, `sort`, `label`, `fresh` and `gone`. Any other is its object's.
 local Object = {
-  __index = setmetatable({ gone = false, fresh = false }, {
-    __index = function(methods, name)
-      methods[name] = function(target, ...)
-        return invoke(target, name, ...)
-      end
+  __index = function(target, name)
+    local known = not target.gone and target.process.methods
+    if not known or known[target.sort .. name] then
       return methods[name]
-    end,
-  }),
+    end
+    local is_method, value = target.process:guest("field", target, name)
+    known[target.sort .. name] = is_method and target.sort ~= "table"
+    return is_method and methods[name] or value
+  end,
   __call = function(target, ...)
     return invoke(target, nil, ...)
   end,
@@ -341,7 +351,7 @@ local function make_hooks(self)
   function hooks.import(number, sort)
     if not self.objects[number] then
       sort, world.last_object = sort:gsub("^redlatch[. ]", ""), world.last_object + 1
-      local object = { process = self, number = number, sort = sort, fresh = true }
+      local object = { process = self, number = number, sort = sort, fresh = true, gone = false }
       object.label = sort .. (sort == "function" and "" or world.last_object)
       self.objects[number] = setmetatable(object, Object)
       table.insert(world.task and world.task.processes[self] or {}, object)
@@ -474,7 +484,7 @@ return function(world, number, options)
   self.random, self.keeps_all = new_random(world.seed, self.name), options.keeps_all
   self.offset = options.offset or self.random.integer(1000000, 1000000000)
   self.pauses, self.stalls, self.frozen_for = 0, 0, 0
-  self.objects, self.callbacks, self.waiting, self.ready = {}, {}, {}, {}
+  self.objects, self.callbacks, self.waiting, self.ready, self.methods = {}, {}, {}, {}, {}
   self.network, self.copy = new_network(self), take_copy()
   self.library, self.native = driver.load(self.copy)
   local wall_offset = world.epoch - self.offset + self.random.integer(-5000000, 5000000)

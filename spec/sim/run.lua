@@ -41,6 +41,12 @@ local function client_of(self, process, number)
     if number > 1 then
       options.replicas, options.confirm = nil, nil
     end
+    options.observe = self.plan.observes and function(event)
+      local task = self.world.task
+      task.observed = event
+      self.world:check(event.seconds >= 0 and event.kind and event.name, "observe describes the call")
+      error "an observer's error changes no result"
+    end or nil
     local client = process:client(options)
     process.clients[number] = process.clients[number] or client
   end
@@ -115,7 +121,12 @@ end
 -- What holds for every call. A task sets `provokes` to the code that it is after.
 local function judge(self, task, call, how, ...)
   local world, code = self.world, call.code
-  call.target.process.last_caller = task
+  local observed = task.observed
+  call.target.process.last_caller, task.observed = task, nil
+  if observed and how == "returned" and observed.method == call.method then
+    local same = observed.code == code or observed.code == "lost" and ... == false
+    world:check(same, "observe is told each call's code", "%s: %s for %s", call.title, observed.code, code)
+  end
   if how == "raised" or not code or code == task.provokes then
     return
   end
@@ -140,7 +151,7 @@ local function each_feature(self, stage, ...)
   end
 end
 
---- Tells the features that Redis is about to lose data.
+--- Tells the features of a fault that breaks an assumption, such as a loss of data.
 function Run:upset(how)
   self.upsets = self.upsets + 1
   each_feature(self, "upset", how)

@@ -6,6 +6,7 @@ local Server = {}
 Server.__index = Server
 
 local BINARY = os.getenv "REDIS_SERVER" or "redis-server"
+local LOG = os.getenv "SIM_REACH" and os.getenv "SIM_REACH" .. "/redis.log" or "log"
 local PRELOAD = package.searchpath("sim_redis_preload", package.cpath)
 
 -- Real servers serve one run after another. A restart moves to another of them, which has another run_id.
@@ -13,8 +14,9 @@ local pool = {}
 
 local function start(name, now, arguments)
   local dir = process.temp_dir()
-  local config = 'port 0\nunixsocket "%s/socket"\ndir "%s"\nlogfile log\nsave ""\njemalloc-bg-thread no\n'
-  local argv = { BINARY, process.write_file(dir .. "/redis.conf", config:format(dir, dir)), table.unpack(arguments) }
+  local config = 'port 0\nunixsocket "%s/socket"\ndir "%s"\nlogfile "%s"\nsave ""\njemalloc-bg-thread no\n'
+  local path = process.write_file(dir .. "/redis.conf", config:format(dir, dir, LOG))
+  local argv = { BINARY, path, table.unpack(arguments) }
   local redis = driver.start_redis(argv, PRELOAD, dir .. "/socket", name, now)
   return { redis = redis, control = redis:connect() }
 end
@@ -205,11 +207,37 @@ function Server:start(snapshot)
   end
 end
 
+--- Moves the data to another server, as when a slot migrates. The old one stays up for the connections that it has, and
+--- hangs up on a request that names a key. It ends when the function that this returns is called.
+function Server:move()
+  local snapshot, former = self:snapshot(), setmetatable({}, Server)
+  for name, value in pairs(self) do
+    former[name] = value
+  end
+  each_connection(self, function(connection)
+    connection.server = former
+  end)
+  self.connections, self.settings = {}, {}
+  self.formers[#self.formers + 1], former.formers, former.pauses = former, {}, 0
+  function former.run(_, connection, request)
+    local command = request:match "^%*%d+\r\n%$%d+\r\n(%a+)"
+    local keyless = command:find "^EVAL" and request:find "^%*%d+\r\n%$%d+\r\n%a+\r\n%$40\r\n%x+\r\n%$1\r\n0\r\n"
+    if keyless or command:find "SUBSCRIBE" or command == "PING" or command == "TIME" then
+      return Server.run(former, connection, request)
+    end
+    connection:reset()
+  end
+  self:start(snapshot)
+  return function()
+    former:stop()
+  end
+end
+
 --- `step` is how far its clock has been set forward, in microseconds. `replicas` is how many answer WAIT.
 return function(world, port, arguments)
   local self = { world = world, port = port, arguments = arguments, url = "redis://127.0.0.1:" .. port }
   self.step, self.restarts, self.pauses, self.replicas = 0, 0, 0, 0
-  self.connections, self.watchers, self.settings = {}, {}, {}
+  self.connections, self.watchers, self.settings, self.formers = {}, {}, {}, {}
   take_real(setmetatable(self, Server))
   return self
 end

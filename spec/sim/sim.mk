@@ -1,6 +1,8 @@
 # make simulate   runs seeds in the simulator: [SEED=first] [SEEDS=count] [FEATURES=locks,latch] [SANITIZE=asan]
 #                 [TRACE=calls|wire] [SHRINK=no] [KEEP_GOING=yes] [PROMISE=text] [SECONDS=limit]
 #                 [CSRC=folder BUILD=folder], for other sources, with the Lua files that are beside them
+# make reach      the same, and names what no seed has met
+# make mutants    shows that the simulator catches each broken build in spec/sim/mutants, or [MUTANT=name]
 
 SIM_WRAPPED = rl_spawn pthread_join pthread_atfork dlopen atexit clock_gettime nanosleep getentropy getpid gethostname \
   malloc calloc realloc strdup strndup free socket connect setsockopt getsockopt getpeername send recv read close
@@ -9,7 +11,7 @@ SIM_OBJECTS = $(filter-out %/poller_epoll.o %/poller_poll.o,$(OBJECTS)) $(OUT)/o
 SIM_FILES = $(OUT)/sim_process.so $(OUT)/sim_driver.so $(OUT)/sim_redis_preload.so
 SIM_ENV = $(LUA_ENV) REDLATCH_SIM_PACKAGE=$(dir $(CSRC))lua ASAN_OPTIONS=detect_odr_violation=0:abort_on_error=1 \
   UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
-SIM_SETTINGS = $(foreach name,SEED SEEDS FEATURES TRACE SHRINK KEEP_GOING PROMISE SECONDS COUNTS, \
+SIM_SETTINGS = $(foreach name,SEED SEEDS FEATURES TRACE SHRINK KEEP_GOING PROMISE SECONDS REACH, \
   $(if $(filter command environment,$(origin $(name))),SIM_$(name)='$($(name))'))
 
 .PHONY: simulate simulator
@@ -40,3 +42,14 @@ $(OUT)/sim_driver.so: $(addprefix spec/sim/native/,driver.c agenda.c agenda.h tu
 
 $(OUT)/sim_redis_preload.so: spec/sim/native/redis_preload.c spec/sim/native/turn.h
 	$(SPEC_CC) -shared -fPIC -pthread -ldl
+
+# $(call copy_sources,FOLDER) makes a tree that can be changed, and built by itself.
+copy_sources = rm -rf $(1) && mkdir -p $(1)/.build && cp -pR Makefile csrc lua $(1) && ln -s $(CURDIR)/spec $(1)/spec
+
+# C is counted by gcov, and the scripts by lines that they write to Redis's log.
+.PHONY: reach
+reach:
+	@$(call copy_sources,$(BUILD)/reach)
+	@cd $(BUILD)/reach && lua5.4 spec/sim/instrument.lua $$(find csrc/hold csrc/wait csrc/kinds -name '*.lua')
+	@$(MAKE) --no-print-directory -C $(BUILD)/reach simulate BUILD=.build CFLAGS='-O0 --coverage' \
+	  REACH=$(abspath $(BUILD))/reach $(if $(filter command,$(origin SEEDS)),,SEEDS=500)

@@ -228,6 +228,9 @@ function World:close()
   end
   for _, server in pairs(self.servers) do
     server:dispose()
+    for _, former in ipairs(server.formers) do
+      former:dispose()
+    end
   end
 end
 

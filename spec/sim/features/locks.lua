@@ -2,7 +2,7 @@
 local holds = require "spec.sim.holds"
 local updates = require "spec.sim.updates"
 
-local feature = { weight = 5, actions = {}, bears = { restart_empty = true } }
+local feature = { weight = 5, actions = {}, bears = { restart_empty = true, clock_back = true } }
 local actions = feature.actions
 
 feature.weights = { acquire = 3, with = 2, update = 2, force_release = 0.15, look = 0.3, multi_lock = 0.3 }
@@ -24,11 +24,16 @@ function feature.setup(task)
   return state
 end
 
-function feature.upset(state)
-  for _, lock in ipairs(state.locks) do
+function feature.upset(state, how)
+  for _, lock in ipairs(how == "restart_empty" and state.locks or {}) do
     lock.book:upset()
     lock.cell.fleeting = true
   end
+  -- A counter that was lost starts again from the clock.
+  for _, lock in ipairs(state.locks) do
+    lock.book.fenced = lock.book.fenced and not (state.was_upset and state.was_upset ~= how)
+  end
+  state.was_upset = how
 end
 
 local function handle_of(task, lock, mode)

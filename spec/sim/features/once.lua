@@ -42,7 +42,7 @@ function actions.run(task, state)
   local world, random, terms = task.world, task.random, holds.terms(task, state.habits)
   terms.owner = nil
   local once, claim = task.client:once("report", state.options), holds.claim(task, { state.book }, "write", terms)
-  local deed, run = random.pick { "value", "value", "value", "value", "fail", "raise", "nest" }, nil
+  local deed, run = random.pick { "value", "value", "value", "value", "fail", "raise", "nest", "commit", "commit" }, nil
   claim.unshared = true
   local returned, value, ran, code = pcall(once.run, once, terms, function(hold)
     world:check(not run, "a call runs its function once")
@@ -58,7 +58,11 @@ function actions.run(task, state)
       task.run:expect(inner, "deadlock", claim:observe() ~= "held" and inner)
     end
     claim.endings, claim.lost = claim.endings + 1, false
-    if deed == "raise" then
+    if deed == "commit" then
+      run.computed_at = world:now()
+      local _, _, its_code = hold:commit("ECHO", run.value)
+      return (its_code == nil or its_code == "unknown" or its_code == "unreplicated") and "ignored" or run.value
+    elseif deed == "raise" then
       error("raised by the program", 0)
     elseif deed == "fail" then
       return nil, "no value"

@@ -1,7 +1,8 @@
 -- The expirable semaphore.
 local holds = require "spec.sim.holds"
 
-local feature = { weight = 1.5, actions = {}, weights = { acquire = 3, with = 2, resize = 0.3, release_by_id = 0.4 } }
+local feature = { weight = 1.5, actions = {} }
+feature.weights = { acquire = 3, with = 2, resize = 0.3, release_by_id = 0.4, extend_by_id = 0.4, inspect = 0.3 }
 local actions = feature.actions
 
 local function permits_of(task)
@@ -68,6 +69,24 @@ function actions.release_by_id(task, state)
     task.world:check(not (ok and (was_released or claim.released_by_id)), "a permit is released once")
     claim.released_by_id = claim.released_by_id or ok
   end
+end
+
+-- Permits that were extended outlast their hold, so nothing more is known of when they end.
+function actions.extend_by_id(task, state)
+  local claim = task.random.pick { false, table.unpack(state.book.claims, math.max(#state.book.claims - 3, 1)) }
+  if claim and claim.ids then
+    local was_released = claim.released_by_id
+    state.shrunk, claim.extended = true, true
+    local ok, _, code = permits_of(task):extend(claim.ids, task.random.span(0.05, 2))
+    task.run:expect(code, "not_owner")
+    task.world:check(not (ok and was_released), "a permit that was released is not extended")
+  end
+end
+
+function actions.inspect(task, state)
+  local report, _, code = permits_of(task):inspect()
+  task.run:expect(code)
+  task.world:check(not report or #report.holders <= state.book.capacity, "inspect shows only permits that are out")
 end
 
 -- Never above the first capacity, which so stays the bound.

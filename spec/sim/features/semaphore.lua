@@ -1,7 +1,8 @@
 -- The semaphore. Its state is the count, or "none" until it is set up.
 local history = require "spec.sim.history"
 
-local feature = { weight = 1.5, actions = {}, weights = { acquire = 3, release = 3, delete = 0.2, drain = 0.3 } }
+local feature = { weight = 1.5, actions = {} }
+feature.weights = { acquire = 3, release = 3, delete = 0.2, drain = 0.3, inspect = 0.3 }
 local actions = feature.actions
 
 local function semaphore_of(task)
@@ -85,7 +86,7 @@ end
 
 function actions.release(task, state)
   local n = task.random.pick { 1, 1, 2 }
-  perform(task, state, adding(n), "release", n)
+  perform(task, state, adding(n), "release", task.random.chance(0.2) and tostring(n) or n)
 end
 
 function actions.add(task, state)
@@ -99,6 +100,12 @@ function actions.available(task, state)
   perform(task, state, function(count)
     return count, count_of(count)
   end, "available")
+end
+
+function actions.inspect(task, state)
+  local report, _, code = semaphore_of(task):inspect()
+  task.run:expect(code)
+  task.world:check(not report or report.waiters <= #state.takers, "inspect counts only callers")
 end
 
 function actions.drain(task, state)

@@ -20,6 +20,16 @@ function socket.gettime()
   return (stage.world().epoch + stage.world().time) / 1e6
 end
 
+local function read_wall_clock()
+  stage.world():sleep(0.005)
+  return math.floor(socket.gettime())
+end
+
+local real_time = os.time
+rawset(os, "time", function(date)
+  return date and real_time(date) or read_wall_clock()
+end)
+
 local function unsupported()
   error("this needs the real system: take the file out of VIRTUAL_SPECS in spec/sim/sim.mk", 2)
 end
