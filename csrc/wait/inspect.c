@@ -15,7 +15,6 @@ typedef struct lookup {
 
 typedef struct inspection {
     rl_op op;
-    rl_op *call;
     rl_time deadline;
     lookup *lookups;
     size_t count, unanswered;
@@ -83,7 +82,6 @@ static void on_inspected(void *observer, rl_op *call) {
 /* Unfinished lookups stop here, so that what the caller reads no longer changes. */
 static void stop(rl_op *op) {
     inspection *self = (inspection *)op;
-    rl_op_free(&self->call);
     for (size_t at = 0; at < self->count; at++)
         if (self->lookups[at].op && !self->lookups[at].op->done)
             rl_op_free(&self->lookups[at].op);
@@ -101,13 +99,12 @@ rl_op *rl_inspect_start(rl_handle *lock) {
     if (lock->count)
         return on_members(lock, rl_inspect_start);
     inspection *self = rl_op_new(&class, sizeof *self, rl_handle_client(lock));
-    rl_op *op = (rl_op *)self;
     if (!self)
         return NULL;
-    self->deadline = rl_now() + op->client->settings.config.io_timeout;
-    self->call = rl_script_call_start(lock->kind->inspect, RL_READS, &(rl_inputs){.handle = lock, .action = "inspect"});
-    self->call ? rl_op_observe(self->call, on_inspected, self) : rl_op_free(&op);
-    return op;
+    self->deadline = rl_now() + self->op.client->settings.config.io_timeout;
+    rl_inputs inputs = {.handle = lock, .action = "inspect"};
+    rl_op_follow(&self->op, rl_script_call_start(lock->kind->inspect, RL_READS, &inputs), on_inspected);
+    return &self->op;
 }
 
 bool rl_inspect_next_client(const rl_op *op, size_t *at, rl_slice *uuid, rl_registered *registered) {
