@@ -4,13 +4,10 @@ typedef struct trial {
     rl_op op;
     rl_config before, after;
     rl_router router;
-    rl_request *request;
 } trial;
 
 static void stop(rl_op *op) {
-    trial *self = (trial *)op;
-    rl_request_drop(&self->request);
-    rl_router_close(&self->router);
+    rl_router_close(&((trial *)op)->router);
 }
 
 static bool copy_if_changed(void *target, const void *before, const void *after, size_t size) {
@@ -56,12 +53,10 @@ rl_op *rl_configure_start(rl_client *client, const rl_config *before, const rl_c
     self->before = *before;
     self->after = *after;
     self->router = (rl_router){.config = &self->after, .loop = client->router.loop};
-    if (!rl_router_open(&self->router, &op->error) || !(self->request = rl_request_new(&self->router, NULL))) {
-        rl_op_free(&op);
-        return NULL;
-    }
-    rl_request_word(self->request, rl_text("PING"));
-    self->request->repeatable = self->request->harmless = true;
-    rl_request_submit(self->request, on_answer, self);
+    rl_request *ping = rl_router_open(&self->router, &op->error) ? rl_request_new(&self->router, NULL) : NULL;
+    rl_request_word(ping, rl_text("PING"));
+    if (ping)
+        ping->repeatable = ping->harmless = true;
+    rl_op_send(op, ping, on_answer);
     return op;
 }

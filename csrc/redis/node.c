@@ -233,40 +233,46 @@ void rl_lane_hurry(rl_lane *lane, rl_time patience) {
 }
 
 /* Where the server hides its id, any connection that replaces another may have found it restarted. */
-static void note_server(const rl_link *link) {
-    rl_node *node = link->lane->node;
-    rl_router *router = node->router;
-    bool another = link->run_id[0] ? node->reached && strcmp(link->run_id, node->run_id) != 0 : link->lane->was_ready;
-    memcpy(node->run_id, link->run_id, sizeof node->run_id);
-    node->reached = true;
-    if (another && node->serves && router->switched)
-        router->switched(router);
+static bool finds_another_server(const rl_link *link) {
+    const rl_node *node = link->lane->node;
+    return link->run_id[0] ? node->reached && strcmp(link->run_id, node->run_id) != 0 : link->lane->was_ready;
+}
+
+static void put_to_work(rl_link *link) {
+    rl_lane *lane = link->lane;
+    rl_router *router = lane->node->router;
+    bool again = lane->was_ready;
+    lane->was_ready = true;
+    lane->ready = link;
+    router->reconnects += again;
+    if (router->connected)
+        router->connected(router, again);
+    rl_router_resume(router);
 }
 
 void rl_lane_admit(rl_link *link) {
     rl_lane *lane = link->lane;
     rl_node *node = lane->node;
+    bool switched = finds_another_server(link);
     link->greeted = true;
     rl_timer_stop(&link->expiry);
     rl_timer_stop(&lane->pause);
     drop_attempts(lane, 0);
     node->next_address = rl_addresses_find(&node->addresses, &link->address);
+    node->reached = true;
+    memcpy(node->run_id, link->run_id, sizeof node->run_id);
     lane->failures = lane->replicas_met = lane->hang_ups = lane->hang_ups_after_ping = 0;
     lane->trouble.code = RL_OK;
-    note_server(link);
     if (lane->reached) {
         rl_error why;
         rl_fail_passing(&why, RL_UNAVAILABLE, "the connection has served its purpose");
         lane->reached(link);
         discard(link, &why);
-        return;
+    } else {
+        put_to_work(link);
     }
-    node->router->reconnects += lane->was_ready;
-    if (node->router->connected)
-        node->router->connected(node->router, lane->was_ready);
-    lane->was_ready = true;
-    lane->ready = link;
-    rl_router_resume(node->router);
+    if (switched && node->serves && node->router->switched)
+        node->router->switched(node->router);
 }
 
 void rl_lane_retire(rl_link *link) {

@@ -5,6 +5,8 @@
 #define RENEW_AFTER (3 * RL_PRIMACY_LASTS / 4)
 /* An address may follow a promotion this much later. After that, a replica that nobody lists has been removed. */
 #define MISSED_FOR (60 * RL_SECOND)
+/* However long io_timeout is, a silent replica must not cost a hold with the default lease. */
+#define LONGEST_DELAY (5 * RL_SECOND)
 /* Redis notices that a WAIT is over when its timer next runs. */
 #define SERVER_TICK (100 * RL_MS)
 
@@ -30,7 +32,7 @@ void rl_replicas_announce(rl_node *node, int count) {
 }
 
 static rl_time longest_wait(const rl_link *link) {
-    return config_of(link)->io_timeout / 4;
+    return rl_min(config_of(link)->io_timeout / 4, config_of(link)->replicas > 0 ? RL_NEVER : LONGEST_DELAY);
 }
 
 rl_time rl_replicas_silence(const rl_link *link) {
@@ -87,6 +89,13 @@ static bool covers(const rl_node *node, rl_time written_at) {
     return yes >= node->replicas.missing_since && written_at < yes + RL_PRIMACY_LASTS;
 }
 
+static void forget_removed(rl_node *node) {
+    rl_replica_state *replicas = &node->replicas;
+    int left = (int)rl_max(node->survey.online, replicas->announced);
+    replicas->missing = (int)rl_max(0, replicas->missing - (replicas->expected - left));
+    replicas->expected = left;
+}
+
 static void review(rl_node *node, bool asked_before) {
     bool used = false, wanted = false;
     for (size_t id = 0; id < RL_LANE_COUNT; id++)
@@ -101,7 +110,7 @@ static void review(rl_node *node, bool asked_before) {
             wanted |= !rl_list_empty(requests);
         }
     if (used && node->primacy.affirmed_at - node->replicas.missing_since >= MISSED_FOR)
-        node->replicas.expected = (int)rl_max(node->survey.online, node->replicas.announced);
+        forget_removed(node);
     wanted |= used && rl_now() - node->primacy.affirmed_at >= RENEW_AFTER;
     if (wanted && !rl_timer_armed(&node->primacy.pause)) {
         rl_timer_set(&node->primacy.pause, rl_now() + ASK_EVERY, on_pause_over);
