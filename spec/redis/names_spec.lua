@@ -2,6 +2,7 @@ local fixture = require "spec.redis.fixture"
 local peer = require "spec.support.peer"
 local process = require "spec.support.process"
 local redis = require "spec.support.redis"
+local replication = require "spec.support.replication"
 local wait = require "spec.support.wait"
 
 local own = fixture.own
@@ -43,6 +44,18 @@ end
 
 describe("a host name", function()
   fixture.clean_up_after_each()
+
+  it("is looked up again when a replica stops confirming, and followed from a primary that is still up", function()
+    local first = own(redis.start({}, { config = replication.CONFIG }))
+    local second = start_beside(first, {}, "replicaof 127.0.0.1 " .. first.port)
+    replication.await(first, 1)
+    local reached, move = start_user("endpoint.test:" .. first.port, "127.0.0.1")
+    assert.equal("127.0.0.1", reached "bind")
+    replication.await(first, 1)
+    move "127.0.0.2"
+    assert(fixture.connect("127.0.0.2:" .. second.port):call("REPLICAOF", "NO", "ONE"))
+    assert.equal("127.0.0.2", reached "bind")
+  end)
 
   it("is looked up again after READONLY and after a reset", function()
     local first = own(redis.start())
