@@ -12,7 +12,7 @@ local function answer_each(reply_for)
   for _, item in ipairs(calls) do
     local reply = reply_for(item, ITEM_ARG.visitor)
     -- Another copy is on its way, and must not bring the visitor back after a `leave`.
-    replies[item] = ITEM_ARG.in_doubt == "" and reply or record(item, reply)
+    replies[item] = ARG.in_doubt == "" and reply or record(item, reply)
   end
   return replies
 end
@@ -33,21 +33,24 @@ local state, is_open = states.unpack(room.state), now >= (room.opens or 0)
 if now > state.expires then
   state.waiting, state.dropped, state.line_time = 0, 0, 0
 end
-state.spent = room.rate and math.max(min(state.spent, room.rate * 1000) - math.max(now - state.at, 0) * room.rate, 0)
-  or 0
-local step, has_stopped = require("kinds.waiting_room.lib.tick")(room, state, now)
+local gap = math.max(now - state.at, 0)
+state.spent = room.rate and math.max(min(state.spent, room.rate * 1000) - gap * room.rate, 0) or 0
+local step, has_stopped = require("kinds.waiting_room.lib.tick")(room, state, gap)
+state.at = now
 if has_stopped then
   -- The clock runs only while somebody asks. So until all in line have come or been passed over, one visitor at a time
   -- is told to ask within a second.
   state.quiet_until, state.next_call = state.clock + LATEST + room.grace, now
 end
-local more_have_gone = require("kinds.waiting_room.lib.sweep")(room, state.clock)
+local more_have_gone = require("kinds.waiting_room.lib.sweep")(room, state)
 
 local stays, waiting = redis.call("ZCARD", KEY.inside), redis.call("ZCARD", KEY.line)
 local inside = stays > 0 and redis.call("ZCOUNT", KEY.inside, format("(%d", now), "+inf") or 0
 local lapsed, passed, admitted_before = stays - inside, nil, state.admitted
-pace.observe(room, state, step, inside, waiting, is_open)
+pace.observe(room, state, gap, step, inside, waiting, is_open)
 local speed, dropping, known_places = pace.estimate(room, state, inside)
+local is_quiet = state.clock < state.quiet_until and now >= state.next_call
+local opens_in = is_open and 0 or room.opens - now
 local roomful = math.max(pace.roomful(room), 50)
 local free = is_open and min(room.capacity - inside, room.rate and math.floor(room.rate - state.spent / 1000) or 1 / 0)
   or 0
@@ -68,7 +71,8 @@ local function join(visitor)
     redis.call("ZADD", KEY.line, ticket, visitor)
     redis.call("HDEL", KEY.passed, visitor)
     redis.call("ZREM", KEY.kept, visitor)
-    passed, state.dropped = passed - 1, state.dropped - 1
+    passed, ahead = passed - 1, redis.call("ZRANK", KEY.line, visitor)
+    state.dropped = state.dropped - (2 * ahead < waiting and 2 or 0)
   elseif waiting + passed >= room.limit then
     return nil
   elseif is_open then
@@ -91,26 +95,29 @@ local function admit(visitor)
   return format("i %d", now + room.stay)
 end
 
-local dues, due_count, due_texts = {}, 0, {}
+local dues, due_count, last_retry, due = {}, 0, nil, nil
+-- One jitter serves the batch, so that its writes to `due` go to one place, which stays in the processor's cache.
+local jitter = now * 37 % 101 / 500
 
 local function keep_waiting(visitor, ahead)
-  -- Those ahead drop out too, and the more of them there are, the more do.
   local eta = is_open and ahead < known_places and (ahead + 1) / speed
   if eta then
+    -- Those ahead drop out too, and the more of them there are, the more do.
     eta = min(dropping * eta > 0.001 and math.log(1 + dropping * eta) / dropping or eta, YEAR)
   end
-  local retry = SOONEST + min(2000 * ahead / roomful, eta and eta / 10 or LATEST)
-  if state.clock < state.quiet_until and now >= state.next_call then
-    retry, state.next_call = SOONEST, now + 0.7 * SOONEST
-  elseif not is_open then
-    retry = retry + room.opens - now
+  local retry = 2000 * ahead / roomful
+  retry = SOONEST + (eta and eta < 10 * retry and eta / 10 or retry)
+  if is_quiet then
+    retry, is_quiet, state.next_call = SOONEST * (1 - jitter), false, now + 0.7 * SOONEST
+  elseif retry + opens_in >= LATEST then
+    retry = LATEST * (1 - jitter)
+  else
+    retry = retry * (1 - jitter) + opens_in
   end
-  -- The jitter has few values, so that the writes to `due` go to few places, which stay in the processor's cache.
-  local jitter = (now + ahead) % 16 / 80
-  retry = retry >= LATEST and LATEST - LATEST * jitter or retry - (is_open and retry or SOONEST) * jitter
-  retry = retry - retry % 1
-  due_texts[retry] = due_texts[retry] or format("%d", state.clock + retry)
-  dues[due_count + 1], dues[due_count + 2], due_count = due_texts[retry], visitor, due_count + 2
+  if retry ~= last_retry then
+    last_retry, due = retry, format("%d", state.clock + retry)
+  end
+  dues[due_count + 1], dues[due_count + 2], due_count = due, visitor, due_count + 2
   if not is_open then
     return format("e %d", retry)
   end

@@ -1,5 +1,5 @@
 -- A million visitors in one line, with ids of 32 bytes: what their calls cost Redis, and how long one can keep it busy.
--- luacheck: read globals redlatch
+-- luacheck: read globals redlatch say hear
 local peer = require "spec.support.peer"
 local probe = require "spec.bench.probe"
 
@@ -11,27 +11,36 @@ local ALL_LEAVE = [[
   local clock = struct.pack("<d", struct.unpack("<d", state, 9) + 3600000)
   return redis.call("HSET", KEYS[1], "state", string.sub(state, 1, 8) .. clock .. string.sub(state, 17))]]
 
--- Has `count` of the visitors call `enter`, each far from the last in line unless they are joining. With a `rate` they
--- come evenly, so many a second. Returns the seconds taken, and the calls a second that their `retry_after` adds up to.
-local function ask(url, name, visitors, count, callers, stride, rate)
-  local room, loop = assert(redlatch.new { url = url, io_timeout = 60 }):waiting_room(name), require("cqueues").new()
-  local asked, advised, began = 0, 0, redlatch.now()
-  for _ = 1, callers do
+-- Has `count` of the visitors call `enter`, in the `order` "line", "scattered", or "due" as they were told to. With a
+-- `rate` they come evenly, so many a second. Returns the calls a second that they are advised to make.
+local function ask(url, name, visitors, count, way)
+  local client, loop = assert(redlatch.new { url = url, io_timeout = 60 }), require("cqueues").new()
+  local room, ids, asked, advised = client:waiting_room(name), {}, 0, 0
+  if way.order == "due" then
+    ids = assert(client:call("ZRANGE", client:call("KEYS", name .. ":redlatch:due:*")[1], 0, count - 1))
+  end
+  for at = #ids + 1, count do
+    ids[at] = ("%032d"):format((at - 1) * (way.order == "line" and 1 or 7919) % visitors + 1)
+  end
+  say()
+  hear()
+  local began = redlatch.now()
+  for _ = 1, way.callers or 500 do
     loop:wrap(function()
       while asked < count do
-        local serial, early = asked * stride % visitors + 1, rate and began + asked / rate - redlatch.now() or 0
+        local id, early = ids[asked + 1], way.rate and began + asked / way.rate - redlatch.now() or 0
         asked = asked + 1
         if early > 0 then
           redlatch.sleep(early)
         end
-        local visit = assert(room:enter(("%08x"):format(serial * 2654435761 % 2 ^ 32):rep(4)))
-        assert(visit.state == "waiting" and (stride == 1 or math.abs(visit.place - serial) < 2000), "a wrong place")
+        local visit = assert(room:enter(id))
+        assert(visit.place == tonumber(id), "a wrong place")
         advised = advised + 1 / visit.retry_after
       end
     end)
   end
   assert(loop:loop())
-  return { seconds = redlatch.now() - began, advised = advised * visitors / count }
+  return advised
 end
 
 local function prepare(trial)
@@ -48,7 +57,7 @@ local function prepare(trial)
   server:call("CONFIG", "SET", "slowlog-log-slower-than", 2000)
   server:call("CONFIG", "SET", "slowlog-max-len", 100000)
 
-  local function measure(id, label, count, work)
+  local function measure(id, label, count, rate, work)
     local costs, outcome = probe.costs(server, work)
     local slow = 0
     for _, entry in ipairs(server:call("SLOWLOG", "GET", 100000)) do
@@ -59,7 +68,7 @@ local function prepare(trial)
     local figures = {
       cpu_us = costs.cpu_us / count,
       batch = count / costs.scripts,
-      cores = id == "advised" and costs.cpu_us / count * outcome.rate / 1e6 or nil,
+      cores = rate and costs.cpu_us / count * rate / 1e6,
       script_ms = costs.script_us / costs.scripts / 1000,
       slow = 100 * slow / costs.scripts,
       bytes = bytes,
@@ -69,22 +78,24 @@ local function prepare(trial)
     end)
     return outcome
   end
-  local function measure_asking(id, label, count, callers, stride, rate)
-    return measure(id, label, count, function()
-      local outcome = peer.start(ask, server.url, NAME, visitors, count, callers, stride, rate):join(600)
-      outcome.rate = rate
-      return outcome
+  local function measure_asking(id, label, count, way)
+    local crowd = peer.start(ask, server.url, NAME, visitors, count, way)
+    crowd:hear(600)
+    return measure(id, label, count, way.rate, function()
+      crowd:tell()
+      return crowd:join(600)
     end)
   end
 
-  measure_asking("join", "Joining", visitors, 500, 1)
-  local advised = measure_asking("batched", "Asking again, batched", asking, 500, 7919).advised
-  measure_asking("advised", "Asking again, as often as advised", asking, 500, 7919, advised)
-  measure_asking("alone", "Asking again, one call at a time", math.ceil(asking / 20), 1, 7919)
+  local advised = measure_asking("join", "Joining", visitors, { order = "line" })
+  measure_asking("batched", "Asking again when told to, batched", asking, { order = "due" })
+  measure_asking("advised", "The same, at the advised pace", asking, { order = "due", rate = advised })
+  measure_asking("scattered", "Asking out of turn, batched", asking, { order = "scattered" })
+  measure_asking("alone", "Asking one call at a time", math.ceil(asking / 20), { order = "due", callers = 1 })
   assert(assert(room:counts()).waiting == visitors, "visitors are missing")
   server:call("EVAL", ALL_LEAVE, 1, NAME)
   assert(room:configure { limit = 2 * VISITORS })
-  measure("gone", "All have gone: passing over each", visitors, function()
+  measure("gone", "All have gone: passing over each", visitors, nil, function()
     assert(assert(room:enter "newcomer").place == 1, "some were not passed over")
   end)
 end

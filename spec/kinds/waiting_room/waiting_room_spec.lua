@@ -199,7 +199,7 @@ describe("a waiting room", function()
       expect.between(1, 30, retry_after)
       assert.is_nil(visits[id].eta)
     end
-    expect.between(8, 20, distinct)
+    expect.between(4, 101, distinct)
   end)
 
   it("shows no place before it opens, and puts the early in an order that no second try changes", function()

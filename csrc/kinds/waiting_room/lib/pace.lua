@@ -6,15 +6,16 @@ function pace.roomful(room)
   return room.rate and math.min(room.capacity, 40 * room.rate) or room.capacity
 end
 
--- Takes in what has happened since the last call, `step` ago: the counts are those before this call's visitors.
-function pace.observe(room, state, step, inside, waiting, is_open)
+-- Takes in what has happened since the last call, which was `gap` ago, or `step` by the room's clock. The counts are
+-- those before this call's visitors.
+function pace.observe(room, state, gap, step, inside, waiting, is_open)
   local went_out = math.max(state.inside - inside, 0)
   local places = is_open and state.waiting > 0 and math.max(room.capacity, state.inside) or state.inside
   local fade = math.exp(-went_out / (3 * math.max(pace.roomful(room), 10)))
   state.came_in, state.went_out = state.came_in * fade, state.went_out * fade + went_out
-  state.place_time = (state.place_time + places * math.min(step, room.stay)) * fade
+  state.place_time = (state.place_time + places * math.min(gap, room.stay)) * fade
 
-  fade = math.exp(-step / 60000)
+  fade = math.exp(-step / 30000)
   state.dropped = state.dropped * fade + state.waiting - waiting
   state.line_time = state.line_time * fade + state.waiting * step
 end

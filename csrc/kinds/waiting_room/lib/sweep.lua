@@ -1,13 +1,17 @@
 -- Passes over a slice of those who are too late, and forgets a slice of those who did not come back. Returns whether
 -- there may be more of either.
-return function(room, clock)
-  local SLICE = 48
+return function(room, state)
+  local SLICE, clock = 48, state.clock
   local before = string.format("(%d", clock - room.grace)
   local gone = redis.call("ZRANGEBYSCORE", KEY.due, "-inf", before, "LIMIT", "0", SLICE .. "")
   if gone[1] then
     local tickets, places, ends = redis.call("ZMSCORE", KEY.line, unpack(gone)), {}, {}
     local kept_until = string.format("%d", clock + room.keep)
+    local half = string.format("%d", redis.call("ZCARD", KEY.line) / 2)
+    local middle = tonumber(redis.call("ZRANGE", KEY.line, half, half, "WITHSCORES")[2])
     for at, visitor in ipairs(gone) do
+      -- Newcomers give up most, and are ahead of few. So the estimate counts the front half twice, and the back not.
+      state.dropped = state.dropped + (tonumber(tickets[at]) < middle and 1 or -1)
       places[2 * at - 1], places[2 * at] = visitor, tickets[at]
       ends[2 * at - 1], ends[2 * at] = kept_until, visitor
     end
