@@ -190,4 +190,11 @@ static int detach(lua_State *L) {
     return 0;
 }
 
-const rl_function rl_lock_functions[] = {{"detach", detach}, {0}};
+/* core.memo(hold): the second number of the reply that granted it. */
+static int memo(lua_State *L) {
+    const rl_hold *hold = rl_self(L, RL_TYPE_HOLD);
+    rl_push_integer(L, hold->lease ? hold->lease->period_ms : 0);
+    return 1;
+}
+
+const rl_function rl_lock_functions[] = {{"detach", detach}, {"memo", memo}, {0}};

@@ -22,4 +22,4 @@ local expired = math.min(redis.call("ZCARD", KEY.name) - level, 1000)
 if expired > 0 then
   redis.call("ZREMRANGEBYRANK", KEY.name, "0", string.format("%d", expired - 1))
 end
-return level
+return { 0, level }

@@ -19,7 +19,7 @@ static rl_op *start_leave(rl_handle *handle, const rl_method *method, const rl_v
     return rl_method_start(handle, method, values);
 }
 
-/* Both calls return the level: how many permits are out. */
+/* The level is how many permits are out. Both calls return it, and a grant has it as its memo. */
 static const rl_method methods[] = {
     {"try", .verb = RL_VERB_TRY},
     {"level", RL_CALL(level, RL_READS, rl_report_number)},
@@ -28,10 +28,8 @@ static const rl_method methods[] = {
     {0},
 };
 
-/* A grant's number is the level, which its hold gives as its token. That need not rise, so a handle serves one try. */
 static const rl_parameter settings[] = {
     {"limit", RL_WHOLE_NUMBER, LIMIT, 1, RL_MAX_COUNT, .required = true, .named = true},
-    {"numbered", RL_BOOLEAN, RL_FENCED, .fallback = RL_COUNTED_TOKENS, .named = true},
     {0},
 };
 

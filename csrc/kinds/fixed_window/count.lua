@@ -12,14 +12,15 @@ local is_new = life < 0 or life > ARG.window + 0
 local used, limit, window_end, replies = stored or 0, tonumber(ARG.limit), now + (is_new and ARG.window or life), {}
 for item = 1, ITEMS do
   local commits = ITEM_ARG.action == "commit"
-  replies[item] = commits and (tonumber(redis.call("GET", ITEM_KEY.record)) or late(now, ITEM_ARG.deadline))
-  if not replies[item] then
-    replies[item] = math.max(limit - used - 1, -1)
-    if commits and used < limit then
-      record(ITEM_KEY.record, replies[item], ITEM_ARG.deadline, window_end)
-      used = used + 1
-    end
+  local reply = commits and (tonumber(redis.call("GET", ITEM_KEY.record)) or late(now, ITEM_ARG.deadline))
+  local counts = commits and not reply and used < limit
+  replies[item] = reply or math.max(limit - used - 1, -1)
+  -- A copy that is still on its way must find the outcome, even a refusal, and even in the next window.
+  local in_doubt = ITEM_ARG.in_doubt ~= "" and type(reply) ~= "table"
+  if counts or in_doubt then
+    record(ITEM_KEY.record, replies[item], ITEM_ARG.deadline, in_doubt and math.huge or window_end)
   end
+  used = counts and used + 1 or used
 end
 if used > (stored or 0) then
   redis.call("INCRBY", KEY.name, string.format("%d", used - (stored or 0)))

@@ -11,9 +11,9 @@ RL_ARGUMENT(window, RL_NUMBER(rl_ceil_ms(inputs->handle->settings[WINDOW])))
 
 /* Each returns what is left of the limit, or -1 for a request that does not fit. */
 static const rl_method methods[] = {
-    {"commit", RL_CALL(count, RL_CHANGES, rl_report_number), .batch = 128},
+    {"commit", RL_CALL(count, RL_REPEATS, rl_report_number), .batch = 128},
     {"rehearse", RL_CALL(count, RL_READS, rl_report_number), .batch = 128},
-    {"uncommit", RL_CALL(uncount, RL_RETURNS, rl_report_number)},
+    {"uncount", RL_CALL(uncount, RL_RETURNS, rl_report_number)},
     {0},
 };
 

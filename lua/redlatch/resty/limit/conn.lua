@@ -1,5 +1,6 @@
 --- resty.limit.conn's API, on leased permits in Redis. docs/resty.md is the reference.
 local common = require("redlatch.resty.common")
+local core = require("redlatch.core")
 
 local STEM = "resty.limit.conn:"
 
@@ -65,7 +66,7 @@ function Conn:incoming(key, commit)
     if hold then
       local open = common.notes(self.client)
       open[name] = { hold = hold, earlier = open[name] }
-      level, notes.committed = hold:token(), true
+      level, notes.committed = core.memo(hold), true
     end
   elseif name then
     level, message = self:handle(name):level()
@@ -101,7 +102,7 @@ function Conn:uncommit(key)
     level, message, code = self:handle(name):leave(hold:ids())
   end
   if level == true or code == "cannot_yield" then
-    return hold and hold:token() - 1 or 0
+    return hold and core.memo(hold) - 1 or 0
   end
   return level, --[[@as integer?]]
     message

@@ -25,7 +25,7 @@ function Count.new(client, count, time_window)
 end
 
 ---@private
----@param method "commit"|"rehearse"|"uncommit"
+---@param method "commit"|"rehearse"|"uncount"
 ---@param key string|number
 ---@return integer|true|nil remaining true where the call cannot wait
 ---@return string? error
@@ -57,7 +57,7 @@ end
 ---@return integer? remaining where the call cannot wait, as the request's `incoming` found it
 ---@return string? error
 function Count:uncommit(key)
-  local remaining, message = self:call("uncommit", key)
+  local remaining, message = self:call("uncount", key)
   if remaining == true then
     return (common.notes(self)[key] or 0) + 1
   end
