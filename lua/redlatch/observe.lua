@@ -152,7 +152,7 @@ function watch.methods(subject, name, method, self, ...)
       return conclude(subject, begin(subject, name), made(...))
     end
   elseif type(made) == "userdata" then
-    adopt(made, subject.kind == "client" and new_subject(subject.observer, name, (...)) or subject)
+    adopt(made, subject.kind == "client" and new_subject(subject.observer, name:match("^_?(.*)"), (...)) or subject)
   end
   return made
 end

@@ -141,6 +141,33 @@ describe("the command", function()
       assert.matches("\nwaiters +1\nwaiting +restock %(pid " .. waiter.pid .. " on ", text)
     end)
 
+    it("names the clients that hold a full semaphore, and counts the callers that wait", function()
+      local pool = rig.client({ prefix = "shop:", label = "export" }):expirable_semaphore "pool"
+      assert(pool:init(4))
+      hold(pool, 2)
+      hold(pool)
+      hold(rig.client():expirable_semaphore "shop:pool")
+      rig.peer(function(address)
+        local own = require("redlatch").new { url = address, prefix = "shop:", label = "web" }
+        local loop = require("cqueues").new()
+        for _ = 1, 40 do
+          loop:wrap(function()
+            own:expirable_semaphore("pool"):acquire()
+          end)
+        end
+        assert(loop:loop())
+      end)
+      wait.for_(function()
+        return pool:inspect().waiters == 40
+      end)
+      local text = command.output(url, { "show", "shop:pool" })
+      assert.matches("\nholder +3 by export %(pid ", text)
+      assert.matches("\nholder +1 by %x+\n", text)
+      assert.matches("\nwaiters +40\nwaiting +web %(pid ", text)
+      assert.matches("available 0, capacity 4, 40 waiting\n$", command.output(url, { "list" }))
+      assert.equal(1, (command.run(url, { "release", "shop:pool" })))
+    end)
+
     it("gives a waiting room's counts, as list does", function()
       local room = client:waiting_room "line"
       assert(room:init { capacity = 1 } and room:enter "ann" and room:enter "bob" and room:enter "cat")

@@ -22,6 +22,7 @@ end
 
 ---@class redlatch.command.Party: redlatch.ClientInfo
 ---@field id string
+---@field permits? integer how many of them this client holds
 
 ---@class redlatch.command.Object
 ---@field name string
@@ -82,22 +83,61 @@ local function party(id, info)
   return { id = id, host = info and info.host, pid = info and info.pid, label = info and info.label }
 end
 
+---@param report redlatch.Inspection
+---@return redlatch.command.Party[]
+local function lock_holders(report)
+  local holders = {}
+  for at, id in ipairs(report.holders) do
+    holders[at] = party(id, report.clients[id:match("[^:]*")])
+  end
+  return holders
+end
+
+--- A permit's id begins with 18 digits of its client's uuid.
+---@param id string
+---@return string
+local function client_of_permit(id)
+  return id:gsub("%-", ""):sub(1, 18)
+end
+
+--- One party for each client.
+---@param report redlatch.Inspection
+---@return redlatch.command.Party[]
+local function permit_holders(report)
+  local uuids, by_client, holders = {}, {}, {}
+  for uuid in pairs(report.clients) do
+    uuids[client_of_permit(uuid)] = uuid
+  end
+  for _, id in ipairs(report.holders) do
+    local uuid = uuids[client_of_permit(id)] or client_of_permit(id)
+    if not by_client[uuid] then
+      by_client[uuid] = party(uuid, report.clients[uuid])
+      holders[#holders + 1] = by_client[uuid]
+    end
+    by_client[uuid].permits = (by_client[uuid].permits or 0) + 1
+  end
+  return holders
+end
+
 ---@param sides redlatch.Lock[]
+---@param holders_in fun(report: redlatch.Inspection): redlatch.command.Party[]
 ---@return table
-local function inspect(sides)
+local function inspect(sides, holders_in)
   local state, holding = { holders = {}, waiting = {}, waiters = 0, remaining = 0 }, {}
-  local reports = {}
+  local clients = {}
   for at, side in ipairs(sides) do
     local report = if_object(side:inspect()) or { holders = {}, clients = {}, waiters = 0, remaining = 0 }
-    reports[at] = report
     state.mode = state.mode or sides[2] and report.holders[1] and (at == 1 and "write" or "read") or nil
     state.waiters, state.remaining = state.waiters + report.waiters, math.max(state.remaining, report.remaining)
-    for _, id in ipairs(report.holders) do
-      holding[id:match("[^:]*")] = true
-      table.insert(state.holders, party(id, report.clients[id:match("[^:]*")]))
+    for _, holder in ipairs(holders_in(report)) do
+      holding[holder.id:match("[^:]*")] = true
+      table.insert(state.holders, holder)
+    end
+    for uuid, info in pairs(report.clients) do
+      clients[uuid] = info
     end
   end
-  for uuid, info in pairs(reports[1].clients) do
+  for uuid, info in pairs(clients) do
     state.waiting[#state.waiting + 1] = not holding[uuid] and party(uuid, info) or nil
   end
   table.sort(state.waiting, function(a, b)
@@ -106,21 +146,29 @@ local function inspect(sides)
   return state
 end
 
+--- Who holds a lock or permits, and who waits.
 ---@param key string
 ---@param kind redlatch.command.Kind
----@return table?
-function Objects:read_lock(key, kind)
-  local state = inspect(self:sides(key, kind))
+---@return table
+function Objects:read_parties(key, kind)
+  local of_permits = kind == "expirable_semaphore"
+  local holders_in = of_permits and permit_holders or lock_holders
+  local state = inspect(self:sides(key, kind), holders_in)
   local first = state.holders[1]
-  local uuid = first and not first.label and first.id:match("^%x+%-%x+%-8[^:]*")
+  local id = first and not first.label and first.id or ""
+  if of_permits then
+    -- A labelled client's uuid ends as it begins.
+    id = (id .. id:sub(1, 14)):gsub("^(%x%x%x%x%x%x%x%x)(%x%x%x%x)(%x%x%x%x)(%x%x%x%x)", "%1-%2-%3-%4-")
+  end
+  local uuid = id:match("^%x+%-%x+%-8[^:]*")
   if uuid then
     self.prefix_of[uuid] = self.prefix_of[uuid] or self:find_prefix(key, uuid)
     local prefix = self.prefix_of[uuid]
     if prefix ~= self.options.prefix and key:sub(1, #prefix) == prefix and #key > #prefix then
-      state = inspect(self:sides(key, kind, prefix))
+      state = inspect(self:sides(key, kind, prefix), holders_in)
     end
   end
-  return state.holders[1] and state or nil
+  return state
 end
 
 ---@type table<string, fun(client: redlatch.Client, name: string, key: string): table?, string?, redlatch.Code?>
@@ -164,6 +212,8 @@ function COUNTS.waiting_room(client, name)
     and { waiting = counts.waiting, inside = counts.inside, admitted = counts.admitted, capacity = rules.capacity }
 end
 
+local HAS_PARTIES = { semaphore = true, expirable_semaphore = true }
+
 --- Nil if it has gone since it was found.
 ---@param key string
 ---@param kind redlatch.command.Kind
@@ -175,12 +225,13 @@ function Objects:read(key, kind)
     return nil
   elseif COUNTS[kind] then
     local counts = if_object(COUNTS[kind](self.client, name, key))
-    object = counts and { counts = counts, rolled_back = counts.rolled_back }
     if counts then
-      counts.rolled_back = nil
+      object = HAS_PARTIES[kind] and self:read_parties(key, kind) or { rolled_back = counts.rolled_back }
+      object.counts, counts.rolled_back = counts, nil
     end
   else
-    object = self:read_lock(key, kind)
+    object = self:read_parties(key, kind)
+    object = object.holders[1] and object or nil
   end
   if object then
     object.name, object.kind = name, kind

@@ -31,6 +31,7 @@ function words.summary(object)
     for _, name in ipairs(COUNTS) do
       parts[#parts + 1] = object.counts[name] and ("%s %.16g"):format(name, object.counts[name])
     end
+    parts[#parts + 1] = (object.waiters or 0) > 0 and object.waiters .. " waiting" or nil
     parts[#parts + 1] = object.rolled_back and ROLLED_BACK or nil
     return table.concat(parts, ", ")
   end
@@ -50,7 +51,8 @@ function words.details(object)
   end
   local function add_parties(title, parties)
     for _, party in ipairs(parties) do
-      add(title, words.party(party) .. (party.label and "  " .. printable(party.id) or ""))
+      local permits = party.permits and ("%d by "):format(party.permits) or ""
+      add(title, permits .. words.party(party) .. (party.label and "  " .. printable(party.id) or ""))
     end
   end
   add("name", printable(object.name))
