@@ -78,7 +78,7 @@ static bool put_lines(const redisReply *reply, const rl_value *values, bool may_
     results->open(results);
     results->open(results);
     for (size_t at = 0; at < lines; at++) {
-        if (!rl_order_parse_report(reply->element[at], &order))
+        if (!rl_order_parse_report(reply->element[at], &order, &values[RL_BUYER], &values[RL_DATA]))
             return false;
         results->open(results);
         rl_order_put(&order, results);

@@ -31,9 +31,9 @@ end
 
 -- There are no orders, or one for each line: all in one state, of one buyer, and marked for these stocks if at all.
 local function find_orders()
-  local find, missing, has_some = require("kinds.stock.lib.find"), nil, false
+  local missing, has_some = nil, false
   for at, line in ipairs(lines) do
-    line.order = find(ledger, line.stock, id)
+    line.order = ledger.orders().find(line.stock, id)
     missing, has_some = missing or not line.order and at, has_some or line.order
   end
   if missing then
@@ -49,12 +49,30 @@ local function find_orders()
   end
 end
 
-local function decide()
-  local function no_record() end
-  if lines[1].places then
-    return require("kinds.stock.lib.place")(ledger, no_record)(lines, id, ARG.buyer)
+-- All lines lapse together, after the shortest reservation among them.
+local function place()
+  local judge, enter = require("kinds.stock.lib.place")(ledger)
+  local verdicts, span = {}, math.huge
+  for at, line in ipairs(lines) do
+    verdicts[at], span = { judge(line, ARG.buyer) }, math.min(span, line.span or 0)
+    if verdicts[at][1] then
+      return verdicts[at][1], at
+    end
   end
-  return require("kinds.stock.lib.settle")(ledger, no_record)(lines)
+  for at, line in ipairs(lines) do
+    line.span = span
+    line.report = enter(line, id, ARG.buyer, nil, verdicts[at][2], verdicts[at][3])
+    if ledger.full then
+      return ledger.full
+    end
+  end
+end
+
+local function decide()
+  if lines[1].places and not lines[1].order then
+    return place()
+  end
+  return require("kinds.stock.lib.settle")(ledger, function() end)(lines, ARG.buyer)
 end
 
 local late = require("client.lib.late")(ledger.now, ARG.deadline)
@@ -67,12 +85,13 @@ for _, step in ipairs({ open_lines, find_orders, decide }) do
     reply, at_fault = step()
   end
 end
-local report, reports, changed = require("kinds.stock.lib.report"), {}, false
+local orders, reports, changed = ledger.orders(), {}, false
 for at, line in ipairs(lines) do
   if line.stock.w > 0 then
-    ledger.catch_up(line.stock)
+    orders.catch_up(line.stock)
   end
-  reports[at], changed = not reply and report(ledger, line.order), changed or line.order and line.order.changed
+  reports[at] = not reply and (line.report or orders.report(line.order))
+  changed = changed or line.report or line.order and line.order.changed
 end
 ledger.flush()
 if reply and reply.err then

@@ -76,7 +76,7 @@ function changes.configure()
   local opens, closes = tonumber(MAYBE_ARG.rule_opens or stored[1]), tonumber(MAYBE_ARG.rule_closes or stored[2])
   if (MAYBE_ARG.rule_opens or MAYBE_ARG.rule_closes) and closes and (opens or 0) > 0 and closes <= opens then
     return { ok = "config closes must be later than opens, and one of them is stored: give both" }
-  elseif stock.w > 0 and stock.is_closed and ledger.catch_up(stock) then
+  elseif stock.w > 0 and stock.is_closed and ledger.orders().catch_up(stock) then
     return AGAIN
   end
   ledger.flush()
@@ -89,7 +89,7 @@ end
 
 -- Waiting orders come before whoever takes items out, as they come before a newcomer.
 local function take_out(lack)
-  local more = ledger.catch_up(stock)
+  local more = ledger.orders().catch_up(stock)
   local shortage = lack()
   if more and (shortage or stock.w > 0) then
     return AGAIN
@@ -100,7 +100,7 @@ end
 local function restock(count)
   stock.available, stock.is_current = stock.available + count, stock.is_current and stock.w == 0
   ledger.touch(stock)
-  ledger.catch_up(stock)
+  ledger.orders().catch_up(stock)
   return stock.available
 end
 
@@ -134,9 +134,8 @@ end
 -- The stock counts as made anew, later than any that a client has shown.
 function changes.reopen()
   ledger.touch(stock)
-  local born = math.max(ledger.micros, string.match(stock.lineage, "^%d+") + 1, (stock.stopped or 0) + 1)
-  stock.lineage = string.format("%d.0", born)
-  ledger.remove("HDEL", keys.totals, "stopped")
+  local born = math.max(ledger.micros, string.match(stock.mark, "^%d+") + 1, (stock.stopped or 0) + 1)
+  stock.mark, stock.stopped = string.format("%d.0.0", born), nil
   ledger.remove("HDEL", keys.totals, "epochs")
   ledger.flush()
   stock = open(ledger, keys)
@@ -165,7 +164,7 @@ local is_change = type(outcome) == "number" and stock and (outcome > 0 or action
 if is_change then
   ledger.touch(stock)
   if stock.w > 0 then
-    ledger.catch_up(stock)
+    ledger.orders().catch_up(stock)
   end
 end
 ledger.flush()

@@ -75,7 +75,7 @@ elseif cursor and is_gone() then
   return { ok = "trimmed the feed no longer has the event of this cursor: " .. how }
 end
 
-ledger.catch_up(stock)
+ledger.orders().catch_up(stock)
 ledger.flush()
 local events = read(cursor or trimmed or "0", math.min(ARG.amount, MOST_EVENTS))
 if #events == 0 and not stock.logs then

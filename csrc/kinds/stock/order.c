@@ -46,13 +46,19 @@ static rl_slice report_text(const redisReply *report) {
 }
 
 /* The script has settled any lapse already. */
-bool rl_order_parse_report(const redisReply *report, rl_order *order) {
+bool rl_order_parse_report(const redisReply *report, rl_order *order, const rl_value *buyer, const rl_value *data) {
     rl_slice rest = report_text(report);
-    order->changed = rl_slice_is(rl_slice_cut(&rest, ' '), "1");
+    rl_slice change = rl_slice_cut(&rest, ' ');
+    order->changed = !rl_slice_is(change, "0");
     rl_slice_cut(&rest, ' ');
     if (!rl_reply_number(rl_reply_at(report, 2), &order->place))
         order->place = 0;
-    return parse(rest, rl_reply_at(report, 1), 0, order);
+    bool parsed = parse(rest, rl_reply_at(report, 1), 0, order);
+    if (rl_slice_is(change, "n")) {
+        order->buyer = buyer->text;
+        order->data = data->given ? data->text : (rl_slice){0};
+    }
+    return parsed;
 }
 
 rl_slice rl_order_mark(const redisReply *report) {

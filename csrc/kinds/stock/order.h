@@ -17,8 +17,8 @@ typedef struct rl_order {
 /* Reads an order's string and its details, if any, but not its id. A reservation that ends at or before `now_ms` reads
  * as expired. */
 bool rl_order_parse(const redisReply *stored, const redisReply *details, int64_t now_ms, rl_order *order);
-/* The same for what lib/report.lua returns. */
-bool rl_order_parse_report(const redisReply *report, rl_order *order);
+/* The same for a script's reply about an order. That about a new one leaves out the buyer and data of the call. */
+bool rl_order_parse_report(const redisReply *report, rl_order *order, const rl_value *buyer, const rl_value *data);
 /* The stock's mark in such a report. */
 rl_slice rl_order_mark(const redisReply *report);
 /* Reads the fields of an entry of the feed. */

@@ -29,7 +29,7 @@ end
 
 -- Near its deadline it gives things as they stand. The counts add up; some lapsed reservations still read as reserved.
 local function unless_behind()
-  return ledger.catch_up(stock) and ARG.deadline - ledger.now > 250 and require("kinds.stock.lib.again")
+  return ledger.orders().catch_up(stock) and ARG.deadline - ledger.now > 250 and require("kinds.stock.lib.again")
 end
 
 function reads.counts()

@@ -35,9 +35,9 @@ RL_ARGUMENT(rule_wait_list, spell_rule(&inputs->values[WAIT_LIST], 1, space))
 #include "kinds/stock/order.lua.h"
 #include "kinds/stock/read.lua.h"
 
-static bool put_order(const redisReply *reply, rl_slice id, bool with_changed, rl_results *results) {
-    rl_order order = {.id = id};
-    if (!rl_order_parse_report(reply, &order))
+static bool put_order(const redisReply *reply, const rl_value *values, bool with_changed, rl_results *results) {
+    rl_order order = {.id = values[RL_ORDER].text};
+    if (!rl_order_parse_report(reply, &order, &values[RL_BUYER], &values[RL_DATA]))
         return false;
     results->open(results);
     rl_order_put(&order, results);
@@ -48,11 +48,11 @@ static bool put_order(const redisReply *reply, rl_slice id, bool with_changed, r
 }
 
 static bool report_order(const redisReply *reply, const rl_value *values, rl_results *results) {
-    return put_order(reply, values[RL_ORDER].text, false, results);
+    return put_order(reply, values, false, results);
 }
 
 static bool report_change(const redisReply *reply, const rl_value *values, rl_results *results) {
-    return put_order(reply, values[RL_ORDER].text, true, results);
+    return put_order(reply, values, true, results);
 }
 
 static bool report_counts(const redisReply *reply, const rl_value *values, rl_results *results) {

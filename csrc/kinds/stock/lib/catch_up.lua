@@ -1,6 +1,6 @@
 -- Takes back the reservations that have lapsed, and then serves the wait list. Returns whether there may be more to do
 -- than this script has time for.
-return function(ledger, stock)
+return function(ledger, stock, read, move_order)
   local now, format = ledger.now, string.format
 
   local function range(key, first, last, most)
@@ -14,22 +14,20 @@ return function(ledger, stock)
       ends = now + string.match(order.extra, "%d+")
       order.extra = stock.shelf and ";" .. stock.shelf.pick(order.count) or ""
     end
-    ledger.move(order, state, ends)
-    ledger.spare = ledger.spare - (ledger.work - work)
+    move_order(order, state, ends)
+    ledger.spare = ledger.spare - 1 - (ledger.work - work)
   end
 
   -- Moves the reservations that end in a range, and returns whether there may be more.
   local function move_range(first, last, state, ends)
     local most = math.ceil(ledger.spare)
-    local ids = range(stock.reservations, first, format("%d", last), math.max(most, 1))
-    if ids[2] then
-      ledger.fetch(stock.orders, stock.known, ids)
-    end
-    for _, id in ipairs(ids) do
+    local ids = range(stock.reservations, first, last, math.max(most, 1))
+    local stored = ids[1] and redis.call("HMGET", stock.orders, unpack(ids))
+    for at, id in ipairs(ids) do
       if ledger.spare <= 0 then
         return true
       end
-      local order = ledger.read(stock, id)
+      local order = read(stock, id, stored[at])
       if order and order.state == "r" then
         move(order, state, ends)
       else
@@ -42,10 +40,10 @@ return function(ledger, stock)
 
   -- No end of ours lies beyond now + longest, unless the clock has stepped back.
   local function sweep()
-    local more, latest = move_range("-inf", now, "e"), now + stock.longest
-    if stock.furthest > latest and not move_range(format("(%d", latest), stock.furthest, "r", latest) then
-      stock.furthest = latest
-      ledger.set(stock, "furthest", format("%d", latest))
+    local more, latest = move_range("-inf", ledger.now_text, "e"), now + stock.longest
+    if stock.furthest + 0 > latest and not move_range(format("(%d", latest), stock.furthest, "r", latest) then
+      stock.furthest = format("%d", latest)
+      ledger.set(stock, "furthest", stock.furthest)
     end
     return more
   end
@@ -55,5 +53,5 @@ return function(ledger, stock)
     return true
   end
   stock.is_swept = true
-  return stock.w > 0 and require("kinds.stock.lib.serve")(ledger, stock, range, move)
+  return stock.w > 0 and require("kinds.stock.lib.serve")(ledger, stock, range, read, move)
 end

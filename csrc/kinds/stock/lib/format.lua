@@ -8,7 +8,7 @@ function formats.create(keys, format, available, micros)
   -- stylua: ignore
   redis.call(
     "HSET", keys.totals, format == "1" and "available" or "left", available, "reserved", "0", "sold", "0",
-    "longest", "0", "furthest", "0", "history", string.format("%d.0 0 0 -", micros),
+    "longest", "0", "furthest", "0", "history", string.format("%d.0.0 0 -", micros),
     unpack(format == "1" and {} or { "redlatch_format", format })
   )
 end

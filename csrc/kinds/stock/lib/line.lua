@@ -3,7 +3,7 @@
 --   stock, action, count, span   `count` is what a refund keeps, and `span` in milliseconds
 --   limit, units, details        or nil
 --   objection                    the refusal if the terms do not suit the stock
---   places, late, waits, removes, in_doubt
+--   places, late, waits, removes, in_doubt, may_record
 --
 -- The caller adds `order`. The stock may be nil.
 return function(ledger, stock, terms)
@@ -13,20 +13,24 @@ return function(ledger, stock, terms)
     stock = stock,
     action = action,
     places = action == "buy" or action == "reserve",
-    count = tonumber(count),
-    span = tonumber(span),
-    limit = limit ~= "0" and tonumber(limit),
+    count = count == "1" and 1 or count + 0,
+    span = action == "reserve" and stock and stock.span or (action == "reserve" or action == "extend") and span + 0,
+    limit = limit ~= "0" and limit + 0,
     units = units ~= "" and units,
     details = data ~= "" and count .. data,
-    order = false,
+    may_record = action == "extend",
+    objection = false,
   }
   if flags ~= "" then
     line.late, line.waits = string.find(flags, "l"), string.find(flags, "w")
     line.removes, line.in_doubt = string.find(flags, "r"), string.find(flags, "d")
+    line.may_record = line.may_record or line.in_doubt
   end
   if stock then
-    local verify = require("kinds.stock.lib.verify")
-    verify(ledger, stock, seen)
+    if seen ~= stock.last_mark and seen ~= "" then
+      local verify = require("kinds.stock.lib.verify")
+      verify(ledger, stock, seen)
+    end
     if stock.limit and not (line.limit and line.limit < stock.limit) then
       line.limit = stock.limit
     end

@@ -1,19 +1,18 @@
--- Enters an order in the wait list, or takes it out. It stands there twice: by its turn, and by its count and turn. An
--- order that joins has "@<span>" as its extra, which gains ",<turn>".
-return function(ledger, order, joins)
-  local stock, by_turn, by_count = order.stock, "t" .. order.id, "c" .. order.id
-  local key = stock.keys.waiting
-  if joins then
-    local turn = stock.turns + 1
-    local turn_text = string.format("%d", turn)
-    stock.turns, stock.w, order.place, order.extra = turn, stock.w + 1, stock.w + 1, order.extra .. "," .. turn_text
-    ledger.set(stock, "turns", turn_text)
-    ledger.add("ZADD", key, turn_text, by_turn)
-    ledger.add("ZADD", key, string.format("%d", order.count * require("kinds.stock.lib.band") + turn), by_count)
-  else
-    stock.w = stock.w - 1
-    ledger.remove("ZREM", key, by_turn)
-    ledger.remove("ZREM", key, by_count)
+-- Enters an order in the wait list, or takes it out. It stands there twice: by its turn, and by its count and turn.
+-- Returns its extra, which for one that joins goes from "@<span>" to "@<span>,<turn>".
+return function(ledger, stock, id, count, extra, joins)
+  local key, format = stock.keys.waiting, string.format
+  stock.w = stock.w + (joins and 1 or -1)
+  ledger.set(stock, "waiting", format("%d", stock.w))
+  if not joins then
+    ledger.remove("ZREM", key, "t" .. id)
+    ledger.remove("ZREM", key, "c" .. id)
+    return extra
   end
-  ledger.set(stock, "waiting", string.format("%d", stock.w))
+  stock.turns = stock.turns + 1
+  local turn = format("%d", stock.turns)
+  ledger.set(stock, "turns", turn)
+  ledger.add("ZADD", key, turn, "t" .. id)
+  ledger.add("ZADD", key, format("%d", count * require("kinds.stock.lib.band") + stock.turns), "c" .. id)
+  return extra .. "," .. turn
 end

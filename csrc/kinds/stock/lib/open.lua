@@ -7,7 +7,7 @@ return function(ledger, keys)
   -- stylua: ignore
   local field = redis.pcall(
     "HMGET", keys.totals,
-    "redlatch_format", "available", "left", "reserved", "sold", "longest", "furthest", "details", "history", "stopped"
+    "redlatch_format", "available", "left", "reserved", "sold", "longest", "furthest", "details", "history"
   )
   local format = field[1]
   if field.err and not string.find(field.err, "WRONGTYPE", 1, true) then
@@ -15,7 +15,8 @@ return function(ledger, keys)
   elseif format and format ~= "2" and format ~= "3" then
     return nil, { ok = "config the stock is in a newer format: upgrade redlatch" }
   end
-  local available, reserved, sold = tonumber(field[format and 3 or 2]), tonumber(field[4]), tonumber(field[5])
+  local available, reserved, sold =
+    tonumber(field[format and 3 or 2]), field[4] == "0" and 0 or tonumber(field[4]), tonumber(field[5])
   -- Until `longest` and `furthest` mark it as ours, a stock is known by its three counts, with orders or nothing else.
   local marked = field[6] and field[7]
   if
@@ -27,12 +28,12 @@ return function(ledger, keys)
     end
     return nil, { ok = "no_stock the stock was never set up, or has been deleted: call init first" }
   end
-  local lineage, changes, checked, server = string.match(field[9] or "", "^(%S+) (%d+) (%d+) (%S+)$")
+  local last_mark, lineage, changes, checked, server, stopped =
+    string.match(field[9] or "", "^(([^.]+%.[^.]+)%.([^ ]+)) ([^ ]+) ([^ ]+) ?(.*)$")
   local first_key = format and 4 or 1
   local stock = {
     keys = keys,
     format = format or "1",
-    column = format and "left" or "available",
     orders = keys[first_key],
     buyers = keys[first_key + 1],
     reservations = keys[first_key + 2],
@@ -41,11 +42,12 @@ return function(ledger, keys)
     s = sold,
     w = 0,
     stored_sold = field[5],
-    longest = tonumber(field[6]) or 0,
-    furthest = tonumber(field[7]) or 0,
+    longest = field[6] or "0",
+    furthest = field[7] or "0",
     has_details = field[8],
+    last_mark = last_mark,
     lineage = lineage,
-    changes = tonumber(changes) or 0,
+    changes = changes and changes + 0 or 0,
     checked = checked,
     server = server,
     is_current = reserved == 0,
@@ -70,8 +72,8 @@ return function(ledger, keys)
     stock.shelf = more[1] and require("kinds.stock.lib.shelf")(ledger, stock)
     stock.is_current = reserved == 0 and stock.w == 0
   end
-  if field[10] then
-    stock.stopped, stock.shut = field[10], require("kinds.stock.lib.rolled_back")
+  if stopped and stopped ~= "" then
+    stock.stopped, stock.shut = stopped, require("kinds.stock.lib.rolled_back")
   end
   return stock
 end

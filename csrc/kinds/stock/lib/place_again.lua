@@ -1,4 +1,4 @@
--- Repeats the placing of an order that exists, as place.lua does for a new one.
+-- Repeats the placing of an order that exists, for settle.lua.
 return function(ledger, lines, buyer, earlier, item)
   for at, line in ipairs(lines) do
     local order = line.order
@@ -20,12 +20,12 @@ return function(ledger, lines, buyer, earlier, item)
   local sells = state == "r" and buys
   local refusal = sells and earlier(item)
   if refusal then
-    return { ok = refusal }
+    return refusal
   end
   for _, line in ipairs(lines) do
     ledger.touch(line.stock)
     if sells then
-      ledger.move(line.order, "s")
+      ledger.orders().move(line.order, "s")
     end
   end
 end

@@ -1,14 +1,16 @@
 -- A late confirm of an order that has expired or been cancelled, for settle.lua. A refusal is final: the order is
 -- cancelled, and the refusal ends with " @" and the stocks' marks, which has replicas confirm it.
 return function(ledger, lines)
-  local shortage, refusal, at_fault = require("kinds.stock.lib.shortage")(ledger), nil, nil
+  local admit, extras, refusal, at_fault = require("kinds.stock.lib.admit")(ledger), {}, nil, nil
   local is_cancelled = lines[1].order.state == "c"
   for at, line in ipairs(is_cancelled and {} or lines) do
     local order = line.order
     if line.stock.stopped then
       return line.stock.shut, at
     elseif not refusal then
-      refusal, at_fault = shortage(line, order.buyer, order.count, string.match(order.extra, "^=(.*)")), at
+      local units, _ = string.match(order.extra, "^=(.*)"), nil
+      local wanted = { stock = line.stock, limit = line.limit, count = order.count, units = units }
+      at_fault, refusal, _, extras[at] = at, admit(wanted, order.buyer)
     end
   end
   if refusal and refusal.err then
@@ -19,8 +21,8 @@ return function(ledger, lines)
     ledger.touch(line.stock)
     marks[at] = line.stock.mark
     if not is_cancelled then
-      line.order.extra = refusal and line.order.extra or line.extra
-      ledger.move(line.order, refusal and "c" or "s")
+      line.order.extra = refusal and line.order.extra or extras[at]
+      ledger.orders().move(line.order, refusal and "c" or "s")
     end
   end
   if refusal or is_cancelled then

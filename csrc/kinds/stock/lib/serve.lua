@@ -1,6 +1,6 @@
 -- Gives what is available to the oldest waiting orders that it is enough for, or expires them all once the sale has
--- closed. `range` and `move` are those of catch_up.lua. Returns whether there may be more to do.
-return function(ledger, stock, range, move)
+-- closed. The functions are those of catch_up.lua. Returns whether there may be more to do.
+return function(ledger, stock, range, read, move)
   local key, BAND, format = stock.keys.waiting, require("kinds.stock.lib.band"), string.format
 
   -- Returns whether it moved any.
@@ -10,12 +10,9 @@ return function(ledger, stock, range, move)
     for at, member in ipairs(ids) do
       ids[at] = string.sub(member, 2)
     end
-    if ids[2] then
-      ledger.fetch(stock.orders, stock.known, ids)
-    end
-    local waiting = stock.w
-    for _, id in ipairs(ids) do
-      local order = ledger.read(stock, id)
+    local stored, waiting = ids[1] and redis.call("HMGET", stock.orders, unpack(ids)), stock.w
+    for at, id in ipairs(ids) do
+      local order = read(stock, id, stored[at])
       if ledger.spare <= 0 or not stock.is_closed and order.count > stock.available then
         break
       end
@@ -47,7 +44,7 @@ return function(ledger, stock, range, move)
       if not id then
         break
       end
-      move(ledger.read(stock, id), "r")
+      move(read(stock, id), "r")
       ledger.spare = ledger.spare - 2
     end
   end

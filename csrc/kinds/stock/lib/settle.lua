@@ -1,21 +1,26 @@
--- Makes the function that changes or reads an order that exists. It returns what that of place.lua does.
+-- Makes the function that repeats, changes or reads an order that exists in each of some lines, where it is alike. It
+-- returns nothing, or a refusal and the line at fault. `earlier(item)` is what another copy of the request was told.
 return function(ledger, earlier)
-  return function(lines, item)
+  local move = ledger.orders().move
+
+  return function(lines, buyer, item)
     local first = lines[1]
     local action, order = first.action, first.order
     if not order then
       return { ok = "no_order" }
     elseif action == "order" then
       return
+    elseif first.places then
+      return require("kinds.stock.lib.place_again")(ledger, lines, buyer, earlier, item)
     end
     local state, keep, outcome = order.state, action == "refund" and first.count or 0, earlier(item)
     local goal = action == "extend" and "r" or (action == "confirm" or keep > 0) and "s" or "c"
     local is_open = state == "r" or state == "w" and goal == "c"
     local moves = is_open and action ~= "refund" or state == "s" and goal == "c" and action ~= "unreserve"
-    if outcome == "done" then
+    if outcome and outcome.ok == "done" then
       moves = false
     elseif outcome then
-      return { ok = outcome }
+      return outcome
     elseif first.late and (state == "c" or state == "e" and not string.find(order.extra, "^@")) then
       return require("kinds.stock.lib.sell_late")(ledger, lines)
     elseif state == "s" and keep > 0 then
@@ -30,7 +35,7 @@ return function(ledger, earlier)
     end
     for at = 1, #lines do
       if moves then
-        ledger.move(lines[at].order, goal, goal == "r" and ledger.now + first.span, keep > 0 and keep, first.removes)
+        move(lines[at].order, goal, goal == "r" and ledger.now + first.span, keep > 0 and keep, first.removes)
       else
         ledger.touch(lines[at].stock)
       end

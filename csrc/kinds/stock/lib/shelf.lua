@@ -30,7 +30,7 @@ return function(ledger, stock)
   function shelf.pick(count)
     if #free - next_free + 1 < count then
       ledger.flush()
-      ahead = math.max(count, math.min(ahead and 4 * ahead or count * ledger.items, 200))
+      ahead = math.max(count, math.min(ahead and 4 * ahead or count * (ledger.buyers and #ledger.buyers or 1), 200))
       local page = redis.call("ZRANGE", key, "0", format("%d", math.min(ahead, stock.available) - 1), "WITHSCORES")
       free, next_free, ledger.work = {}, 1, ledger.work + 2
       for at = 2, #page, 2 do
@@ -57,15 +57,15 @@ return function(ledger, stock)
   end
 
   -- For an order that goes from holding `before` units to `after`. Returns its first `count`, if it has any.
-  function shelf.move(order, state, count, before, after, removes)
-    local units, at, size = string.match(order.extra, "^[=;](.*)"), 0, -1
+  function shelf.move(extra, from, state, count, before, after, removes)
+    local units, at, size = string.match(extra, "^[=;](.*)"), 0, -1
     local band = state == "r" and BAND or 2 * BAND
     for name in string.gmatch(units or "", "[^,]+") do
       at = at + 1
       size = at <= count and size + 1 + #name or size
       if at > after and at <= before then
         put(name, not removes and 0)
-      elseif at <= after and state ~= order.state then
+      elseif at <= after and state ~= from then
         put(name, band)
       end
     end

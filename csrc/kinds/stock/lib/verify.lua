@@ -1,5 +1,4 @@
 -- Stops a stock that lacks a change which a client has seen confirmed. `seen` lists marks, each "<lineage>.<change>".
--- It must run before the script's own first change.
 return function(ledger, stock, seen)
   local lineage, change = string.match(seen, "^([^,]+)%.(%d+)$")
   if seen == "" or lineage and lineage == stock.lineage and tonumber(change) <= stock.changes then
@@ -26,7 +25,7 @@ return function(ledger, stock, seen)
     local is_lost = its_born - born > 0 or its_born == born and tonumber(its_change) > last_change_of(its_epoch)
     if is_lost and its_born - (stock.stopped or -1) > 0 then
       stock.stopped, stock.shut = its_born, require("kinds.stock.lib.rolled_back")
-      ledger.set(stock, "stopped", its_born)
+      ledger.touch(stock)
     end
   end
 end
