@@ -238,8 +238,8 @@ do -- Statistics, and the end
   local stats = client:stats()
   is("blocking", stats.host)
   is("string", type(stats.wakeups))
-  -- The fenced lock, the lost lock, and the deleted semaphore's permits, which count as held until that is noticed.
-  is(3, stats.holds + stats.losses)
+  -- The fenced lock and the lost lock.
+  is(2, stats.holds + stats.losses)
   is(true, stats.holds >= 1 and stats.losses >= 1)
   is(1, stats.errors.no_stock)
   for _, count in ipairs { stats.grants, stats.refusals, stats.wait_time.count, stats.hold_time.count } do

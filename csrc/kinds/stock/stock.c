@@ -1,7 +1,7 @@
 /* The stock: orders, rules and the feed of changes, each one script call. */
 #include "client/script_call.h"
 #include "kinds/stock/inputs.h"
-#include "wait/long_poll.h"
+#include "kinds/stock/long_poll.h"
 
 #define YEAR_3000 (INT64_C(32503680000) * RL_SECOND)
 #define MOST_NEW_UNITS 1000

@@ -244,8 +244,7 @@ int luaopen_sim_driver(lua_State *L) {
         {"connect", open_connection}, {"close", close_connection}, {"exchange", exchange}, {"stop", stop_redis}, {"__gc", stop_redis}, {0}};
     static const luaL_Reg functions[] = {{"start_redis", start_redis},
                                          {"command_end", command_end},
-                                         {"hash", hash},
-                                         {"agenda", sim_new_agenda},
+                                         {"hash", hash}, {"agenda", sim_new_agenda},
                                          {"mix", mix},
                                          {"load", load},
                                          {"unload", unload},

@@ -1,4 +1,4 @@
-#include "wait/long_poll.h"
+#include "kinds/stock/long_poll.h"
 
 #include "client/script_call.h"
 
@@ -10,7 +10,6 @@ typedef struct long_poll {
     rl_own_script *script;
     rl_inputs inputs;
     rl_time deadline;
-    rl_request *request;
     rl_listener listener;
     bool listening;
     bool woken; /* since it last asked */
@@ -20,7 +19,6 @@ static void ask(long_poll *self);
 
 static void stop(rl_op *op) {
     long_poll *self = (long_poll *)op;
-    rl_request_drop(&self->request);
     rl_listener_stop(&self->listener);
     if (self->listening)
         rl_loop_end_job(op->client->router.loop);
@@ -36,7 +34,7 @@ static void on_message(rl_listener *listener, const rl_slice *message) {
     long_poll *self = RL_CONTAINER(listener, long_poll, listener);
     (void)message;
     self->woken = true;
-    if (!self->request)
+    if (!self->op.request)
         rl_timer_set(&self->op.timer, rl_now(), on_due);
 }
 
@@ -61,31 +59,25 @@ static bool has_something(const redisReply *reply) {
 static void on_answer(void *owner, rl_request *request) {
     long_poll *self = owner;
     rl_op *op = &self->op;
-    bool refused = rl_script_refused(request->reply, op->client, &request->error);
+    rl_script_refused(request->reply, op->client, &request->error);
     bool empty = rl_reply_is(request->reply, REDIS_REPLY_ARRAY) && !has_something(request->reply);
     rl_time now = rl_now();
     if (now < self->deadline && (empty || (!request->reply && request->error.passing))) {
-        rl_request_drop(&self->request);
+        rl_request_drop(&op->request);
         rl_timer_set(&op->timer, rl_min(now + (empty ? listen_for(self) : PAUSE_IN_OUTAGE), self->deadline), on_due);
-    } else if (refused || !request->reply) {
-        rl_op_fail(op, &request->error);
     } else {
-        op->reply = request->reply;
-        request->reply = NULL;
-        rl_op_finish(op);
+        rl_op_finish_with(op, request);
     }
 }
 
 static void ask(long_poll *self) {
+    rl_request *request = rl_script_request(self->script, &self->inputs);
     self->woken = false;
-    if (!(self->request = rl_script_request(self->script, &self->inputs))) {
-        rl_fail_memory(&self->op.error);
-        rl_op_finish(&self->op);
-        return;
+    if (request) {
+        request->harmless = true;
+        request->needs_replicas = has_something;
     }
-    self->request->harmless = true;
-    self->request->needs_replicas = has_something;
-    rl_request_submit(self->request, on_answer, self);
+    rl_op_send(&self->op, request, on_answer);
 }
 
 rl_op *rl_long_poll_start(rl_handle *handle, const rl_method *method, const rl_value *values, rl_time wait) {
