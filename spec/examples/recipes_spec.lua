@@ -6,8 +6,8 @@ local redis = require "spec.support.redis"
 local site = require "spec.hosts.site"
 local wait = require "spec.support.wait"
 
-local function recipe(title)
-  local page = manual.read "docs/recipes.md"
+local function recipe(title, path)
+  local page = manual.read(path or "docs/recipes.md")
   for _, line in ipairs(page.prose) do
     for _, block in ipairs(line.text == "## " .. title and page.blocks or {}) do
       if block.line > line.line then
@@ -77,6 +77,28 @@ describe("the recipe for", function()
       end
     end
     assert.equal(5, admitted)
+  end)
+
+  it("a slow-call log names the lock that was waited for, and no other call", function()
+    local args = { recipe("observe", "docs/metrics.md"), "observe", "", redis.start().url }
+    local _, output = process.lua('require("spec.examples.snippet")(...)', { args = args }):wait()
+    assert.matches('^lock "report": acquire took [%d.]+ s: timeout\n$', output)
+  end)
+
+  it("nginx-lua-prometheus gives a histogram each wait, by object #nginx", function()
+    local samples = site.start("event"):eval(recipe("With nginx-lua-prometheus", "docs/metrics.md") .. [[
+      local samples, histogram = {}, {}
+      function histogram.observe(_, seconds, labels)
+        samples[#samples + 1] = { table.concat(labels, " "), seconds }
+      end
+      local own = require("redlatch").new { url = REDIS_URL, observe = observer { histogram = function() return histogram end } }
+      assert(own:lock("cart:42"):with(function()
+        ngx.thread.wait(ngx.thread.spawn(function() own:lock("cart:42"):acquire(0.1) end))
+      end))
+      return samples
+    ]])
+    assert.same({ "lock cart acquire timeout", "lock cart with ok" }, { samples[1][1], samples[2][1] })
+    expect.between(0.1, 20, samples[1][2])
   end)
 
   it("a leader has one worker of two servers lead at a time, through a kill and reloads #nginx", function()
