@@ -1,22 +1,26 @@
 -- A take is its own record: a second copy of the request finds it, and makes it count from now, when the caller hears.
 local late = require("client.lib.late")
 local window, refusal = require("kinds.rate_limiter.lib.window")
-local replies, records, items, LONGEST_READ = {}, {}, ITEMS, 500
-
-for item = 1, items do
-  replies[item], records[item] = refusal, ITEM_KEY.record
-end
 if refusal then
-  return replies
+  return refusal
 end
 
 local take, takes_key, rate, now = window.take, window.takes_key, window.rate, window.now
-local any_barred, any_judged = redis.call("EXISTS", unpack(records)) > 0, false
+local replies, records, counts, items, LONGEST_READ = {}, {}, {}, ITEMS, 500
 for item = 1, items do
-  replies[item] = late(now, ITEM_ARG.deadline)
+  records[item] = ITEM_KEY.record
+end
+-- Neighbours mostly have the same deadline and count, and reading a number is slow.
+local any_barred, any_judged, deadline, too_late, count =
+  redis.call("EXISTS", unpack(records)) > 0, false, nil, nil, nil
+for item = 1, items do
+  if ITEM_ARG.deadline ~= deadline then
+    deadline, too_late = ITEM_ARG.deadline, late(now, ITEM_ARG.deadline)
+  end
+  count, counts[item] = ITEM_ARG.count, ITEM_ARG.count == count and counts[item - 1] or tonumber(ITEM_ARG.count)
+  replies[item] = too_late
     or any_barred and redis.call("EXISTS", records[item]) == 1 and { -1, 0, 0 }
-    or ITEM_ARG.count + 0 > rate
-      and { ok = string.format("config a rate of %d can never grant %d permits", rate, ITEM_ARG.count) }
+    or counts[item] > rate and { ok = string.format("config a rate of %d can never grant %s permits", rate, count) }
   any_judged = any_judged or not replies[item]
 end
 if not any_judged then
@@ -43,7 +47,7 @@ end
 
 -- When the oldest takes in the window come to `permits`; or sooner, if that is too far to read. Those that this script
 -- makes are not stored yet.
-local times, page = {}, nil
+local times, page, any_ahead = {}, nil, false
 local function time_of(permits)
   if window.permits == window.takes then
     return lapsed + permits <= window.takes and window.time_at(lapsed + permits - 1) or now
@@ -64,30 +68,31 @@ local function time_of(permits)
 end
 
 local again = slow_to_sum and stale > swept and { err = "REDLATCH_AGAIN sweeping" }
-local free, score = again or rate - window.used(lapsed), string.format("%.3f", now)
+local free, score = again or rate - window.used(lapsed), nil
 local added, size, new_takes, new_permits = {}, 0, 0, 0
 for item = 1, items do
   replies[item] = replies[item] or again
   if not replies[item] then
-    local wanted = tonumber(ITEM_ARG.count)
+    local wanted = counts[item]
     local member = take.spell(ITEM_ARG.id, wanted)
     local taken_at = window.takes > 0 and redis.call("ZSCORE", takes_key, member)
     local counted = taken_at and taken_at + 0 > window.start
     if counted or wanted <= free then
-      free = counted and free or free - wanted
+      free, score = counted and free or free - wanted, score or string.format("%.3f", now)
       added[size + 1], added[size + 2], size = score, member, size + 2
       if not taken_at then
         new_takes, new_permits = new_takes + 1, new_permits + wanted
       end
       replies[item] = free > 0 and free or 0
     else
-      times[wanted - free] = times[wanted - free] or math.floor(math.min(time_of(wanted - free), now) - window.start)
-      replies[item] = { times[wanted - free], free > 0 and free or 0, 0 }
+      local time = times[wanted - free] or time_of(wanted - free)
+      times[wanted - free], any_ahead = time, any_ahead or time > now
+      replies[item] = { (time < now and time or now) - window.start, free > 0 and free or 0, 0 }
     end
   end
 end
 
-if next(times) then
+if any_ahead then
   local pull_back = require("client.lib.pull_back")
   pull_back(takes_key, math.ceil(now))
 end

@@ -1,11 +1,14 @@
 -- For a waiter that joins the queue, or is in it. attempt.lua serves the others.
-local taker = require("kinds.semaphore.lib.take")
+local take = require("kinds.semaphore.lib.take")
+local late = require("client.lib.late")
+local record_end = require("client.lib.record_end")
 local now_us = require("client.lib.now_us")
 local free, no_count = require("client.lib.count")
 
 local entry, in_queue = ARG.id .. " 0 " .. ARG.count, ARG.place == "2"
 local room, wait, was_promised = free or 0, nil, false
-if now_us / 1000 < ARG.deadline + 0 then
+local failure = late(now_us / 1000, ARG.deadline) or no_count
+if not failure then
   was_promised = in_queue and redis.call("ZREM", KEY.promised, ARG.id .. " " .. ARG.count) == 1
   if room >= ARG.count + 0 and not was_promised then
     local promises = require("kinds.semaphore.lib.promises")
@@ -15,8 +18,16 @@ if now_us / 1000 < ARG.deadline + 0 then
   end
 end
 
-local reply, barred = taker(now_us)(KEY.record, ARG.deadline, room >= ARG.count + 0, no_count)
-reply = reply == true and redis.call("DECRBY", KEY.name, ARG.count) or reply
+local stored = not failure
+  and room >= ARG.count + 0
+  and redis.pcall("SET", KEY.record, take.note(now_us), "NX", "PXAT", record_end)
+local reply, barred
+if stored and stored.ok then
+  reply = redis.call("DECRBY", KEY.name, ARG.count)
+else
+  reply, barred = take.find(KEY.record, record_end, now_us)
+  reply = reply or stored or failure
+end
 -- Another copy may have joined. What is left may have been kept from the queue for this waiter's sake.
 if type(reply) == "number" and not was_promised and redis.call("ZREM", KEY.queue, entry) == 1 and reply > 0 then
   local promises = require("kinds.semaphore.lib.promises")
