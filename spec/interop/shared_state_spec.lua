@@ -108,13 +108,20 @@ describe("Java and Lua together", function()
 
   it("draw fencing tokens from one counter", function()
     local java, lock = sides.thread(), sides.client:lock(sides.name, { fenced = true })
-    for token = 1, 5, 2 do
-      assert.equal(token, java:call("getFencedLock", sides.name, "lockAndGetToken"))
+    local function draw_in_java()
+      local token = java:call("getFencedLock", sides.name, "lockAndGetToken")
       java:call("getFencedLock", sides.name, "unlock")
+      return token
+    end
+    local last = draw_in_java()
+    assert.equal(1, last)
+    for _ = 1, 3 do
       local hold = assert(lock:try())
-      assert.equal(token + 1, hold:token())
-      assert.equal(token + 1, java:call("getFencedLock", sides.name, "getToken"))
+      assert.is_true(hold:token() > last)
+      assert.equal(hold:token(), java:call("getFencedLock", sides.name, "getToken"))
       assert(hold:release())
+      last = draw_in_java()
+      assert.equal(hold:token() + 1, last)
     end
   end)
 

@@ -10,13 +10,17 @@ import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import org.redisson.Redisson;
 import org.redisson.api.RBucket;
 import org.redisson.api.RFencedLock;
 import org.redisson.api.RLock;
 import org.redisson.api.RReadWriteLock;
+import org.redisson.api.RateLimiterConfig;
 import org.redisson.api.RateType;
 import org.redisson.api.RedissonClient;
 import org.redisson.client.codec.StringCodec;
@@ -28,11 +32,14 @@ import org.redisson.config.Config;
  *
  * <p>A connection's first line is a Redisson configuration. Every later line is a call, with tabs between the fields:
  * the getter, the object's name, the method, the arguments. An argument is {@code int:3}, {@code long:3}, {@code ms:3},
- * {@code duration:3} (milliseconds), {@code rate:OVERALL}, {@code text:id} or {@code list:id,id}. Each line is answered
- * by "ok" and the result, or by "error" and the exception.
+ * {@code duration:3} (milliseconds), {@code rate:OVERALL}, {@code unit:SECONDS}, {@code limit:rate,interval,keepState},
+ * {@code text:id} or {@code list:id,id}. Each line is answered by "ok" and the result, or by "error" and the exception.
+ * The method "uncalled" lists those of the object's interface that nobody has called yet.
  */
 public final class Peer {
   private record Target(Class<?> type, Object object) {}
+
+  private static final Set<Method> called = ConcurrentHashMap.newKeySet();
 
   public static void main(String[] args) throws IOException {
     try (var listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
@@ -67,7 +74,11 @@ public final class Peer {
       Target target = find(client, fields.get(0), fields.get(1));
       String method = fields.get(2);
       List<String> arguments = fields.subList(3, fields.size());
-      return "ok " + (method.equals("sell") ? sell(client, (RLock) target.object) : call(target, method, arguments));
+      return "ok " + switch (method) {
+        case "sell" -> sell(client, (RLock) target.object);
+        case "uncalled" -> Arrays.stream(target.type.getDeclaredMethods()).filter(one -> !called.contains(one)).toList();
+        default -> call(target, method, arguments);
+      };
     } catch (Exception e) {
       Throwable cause = e instanceof InvocationTargetException ? e.getCause() : e;
       return "error " + cause.toString().replace('\n', ' ');
@@ -104,6 +115,20 @@ public final class Peer {
           types.add(RateType.class);
           values.add(RateType.valueOf(parts[1]));
         }
+        // By name, since one is deprecated and the other is not in every release.
+        case "unit" -> {
+          Class<?> type = Class.forName("org.redisson.api.RateIntervalUnit");
+          types.add(type);
+          values.add(type.getField(parts[1]).get(null));
+        }
+        case "limit" -> {
+          Class<?> type = Class.forName("org.redisson.api.ratelimiter.RateLimiterArgs");
+          String[] figures = parts[1].split(",");
+          Object limit = type.getMethod("of", RateType.class, long.class, Duration.class)
+              .invoke(null, RateType.OVERALL, Long.valueOf(figures[0]), Duration.ofMillis(Long.parseLong(figures[1])));
+          types.add(type);
+          values.add(type.getMethod("keepState", boolean.class).invoke(limit, Boolean.valueOf(figures[2])));
+        }
         case "text" -> {
           types.add(String.class);
           values.add(parts[1]);
@@ -119,7 +144,10 @@ public final class Peer {
       types.add(TimeUnit.class);
       values.add(TimeUnit.MILLISECONDS);
     }
-    return target.type.getMethod(method, types.toArray(new Class<?>[0])).invoke(target.object, values.toArray());
+    Method found = target.type.getMethod(method, types.toArray(new Class<?>[0]));
+    called.add(found);
+    Object result = found.invoke(target.object, values.toArray());
+    return result instanceof RateLimiterConfig limit ? limit.getRate() + " in " + limit.getRateInterval() : result;
   }
 
   /** Sells from the key "left" by read, subtract and write, logging each sale to "sales". Returns how many it sold. */
