@@ -1,49 +1,44 @@
-# make bench        redlatch beside its peers: [ONLY=name,name] [ROUNDS=n] [DURATION=seconds] [SCALE=0.1] [PEERS=no]
-#                   [BASELINE=no], which leaves out the released commit
-#                   [RESTY_LIB=folder], which has resty/limit/count.lua if OpenResty is not installed
+# make bench        all that docs/performance.md shows: [ONLY=name,name or all] [ROUNDS=n] [DURATION=seconds] [SCALE=0.1]
+#                   [PEERS=no] [BASELINE=folder], another checkout, whose build takes turns with this one
 # make bench-docs   puts the results of `make bench` into docs/performance.md
 # make bench-smoke  our side only, briefly: checks that the work is done correctly, not how fast
 
 ROUNDS ?= 5
 DURATION ?= 1
 SCALE ?= 1
-WARM_UP ?= 40
+WARM_UP ?= 30
 
 BENCH = $(abspath $(BUILD))/bench
-BENCH_PACKAGES = redis-server lua5.4 luajit2 lua-socket lua-cjson lua-system lua-filesystem lua-cqueues \
+BENCH_PACKAGES = redis-server lua5.4 luajit2 lua-socket lua-cjson lua-system lua-filesystem lua-cqueues lua-luv \
   nginx libnginx-mod-http-lua lua-resty-core lua-nginx-redis wrk
 BENCH_PEERS = $(BENCH)/java/Client.class $(BENCH)/go-client $(BENCH)/python/installed
 BENCH_DRIVER = LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;;' \
   LUA_CPATH='$(abspath $(BUILD))/lua5.4/?.so;;' REDLATCH_BUILD=$(abspath $(BUILD)) REDLATCH_LUA=lua5.4 \
   lua5.4 spec/bench/main.lua
-BENCH_SMOKE = round-trip contended-delayed nginx-lock uncontended hand-off queues nginx-semaphore nginx-stock takeover \
-  renewals waiters orders order-costs stock-pauses rate-limiter once
+BENCH_SMOKE = round-trip contended-delayed nginx-lock uncontended hand-off queues hot-item durable event-loops replica \
+  takeover renewals waiters orders order-costs stock-pauses rate-limiter once kept-value waiting-room
 
-.PHONY: bench bench-docs bench-smoke bench-ours bench-released
+.PHONY: bench bench-docs bench-smoke bench-ours
 
-bench: bench-ours $(if $(filter no,$(PEERS)),,$(BENCH_PEERS)) $(if $(filter no,$(BASELINE)),,bench-released)
+bench: bench-ours $(if $(filter no,$(PEERS)),,$(BENCH_PEERS))
 	$(call need,valgrind)
+	$(if $(BASELINE),@for lua in lua5.4 luajit; do $(MAKE) -s -C '$(BASELINE)' build BUILD=.build LUA=$$lua || exit; done)
 	@mkdir -p $(BENCH)/results
 	@ONLY='$(ONLY)' ROUNDS='$(ROUNDS)' DURATION='$(DURATION)' SCALE='$(SCALE)' WARM_UP='$(WARM_UP)' PEERS='$(PEERS)' \
-	  BASELINE='$(BASELINE)' $(BENCH_DRIVER) run $(BENCH)/results
+	  BASELINE='$(abspath $(BASELINE))' $(BENCH_DRIVER) run $(BENCH)/results
 
 bench-docs:
 	@$(BENCH_DRIVER) publish $(BENCH)/results
 
 bench-smoke: bench-ours
 	@mkdir -p $(BENCH)/smoke
-	@ONLY='$(BENCH_SMOKE)' ROUNDS=1 DURATION=0.2 SCALE=0.02 WARM_UP=1 PEERS=no BASELINE=no \
+	@ONLY='$(BENCH_SMOKE)' ROUNDS=1 DURATION=0.2 SCALE=0.02 WARM_UP=1 PEERS=no BASELINE= \
 	  $(BENCH_DRIVER) run $(BENCH)/smoke
 
 bench-ours:
 	$(call need,$(BENCH_PACKAGES))
 	@$(MAKE) --no-print-directory build $(BENCH)/limits $(BENCH)/relay LUA=lua5.4 SANITIZE=
 	@$(MAKE) --no-print-directory build LUA=luajit SANITIZE=
-
-# The specs build it without optimization, so the benchmark has a copy of its own.
-bench-released:
-	@$(MAKE) --no-print-directory released RELEASED=$(BENCH)/released RELEASED_CFLAGS='$(CFLAGS)' LUA=lua5.4
-	@$(MAKE) --no-print-directory released RELEASED=$(BENCH)/released RELEASED_CFLAGS='$(CFLAGS)' LUA=luajit
 
 $(BENCH)/limits $(BENCH)/relay: $(BENCH)/%: spec/bench/%.c
 	mkdir -p $(@D) && $(CC) -std=c11 -O2 $(WARNINGS) -o $@ $< -lhiredis

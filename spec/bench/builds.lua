@@ -1,6 +1,6 @@
--- What bench.mk has built: the C programs, the peers, and the released commit with this tree's compiler flags.
+-- What bench.mk has built: the C programs and the peers. BASELINE names another checkout to compare with.
 local BUILD = assert(os.getenv "REDLATCH_BUILD", "run the benchmark through make")
-local RELEASED = BUILD .. "/bench/released"
+local BASELINE = os.getenv "BASELINE" ~= "" and os.getenv "BASELINE" or nil
 
 return {
   LIMITS = BUILD .. "/bench/limits",
@@ -9,10 +9,9 @@ return {
   GO_CLIENT = BUILD .. "/bench/go-client",
   PYTHON = BUILD .. "/bench/python/bin/python",
   LUAJIT_ENV = { LUA_CPATH = BUILD .. "/luajit/?.so;;" },
-  RELEASED = RELEASED,
-  RELEASED_ENV = {
-    LUA_PATH = ("%s/lua/?.lua;%s/lua/?/init.lua;;"):format(RELEASED, RELEASED),
-    LUA_CPATH = RELEASED .. "/.build/lua5.4/?.so;;",
+  BASELINE = BASELINE,
+  BASELINE_ENV = BASELINE and {
+    LUA_PATH = ("%s/lua/?.lua;%s/lua/?/init.lua;%s"):format(BASELINE, BASELINE, os.getenv "LUA_PATH"),
+    LUA_CPATH = BASELINE .. "/.build/lua5.4/?.so;;",
   },
-  RELEASED_LABEL = "redlatch at 7bf9f80",
 }

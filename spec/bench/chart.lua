@@ -2,12 +2,12 @@
 local format = require "spec.bench.format"
 local stats = require "spec.bench.stats"
 
-local MARGIN, PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, HEADER, ROW = 16, 460, 190, 200, 44, 20
-local OURS, RELEASED, PEER, LIMIT = "#c8372d", "#e8aaa5", "#4a76a8", "#b0b6bd"
+local MARGIN, PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, HEADER, ROW = 16, 500, 230, 200, 44, 20
+local OURS, PEER, LIMIT = "#c8372d", "#4a76a8", "#b0b6bd"
 
 local DOCUMENT = [[
 <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="12" fill="#1f2328">
-<title>redlatch (red), its earlier release (pink), its peers (blue) and the limits from C (grey).
+<title>redlatch (red), its peers (blue) and the limits (grey).
 Bars are medians; lines span the rounds.</title>
 <rect width="100%%" height="100%%" fill="#fff"/>
 %s
@@ -28,11 +28,11 @@ local function panel(run, x, y)
     summaries[i] = stats.summarize(run.rounds, stats.figure(column[1], contender.id))
     greatest = math.max(greatest, summaries[i].greatest)
   end
-  local caption = column[2] .. (run.workload.delay and ", with Redis 1 ms away" or ", with Redis on loopback")
+  local caption = column[2]
   local parts, scale = { HEADING:format(x, y, run.workload.title, caption) }, BAR_WIDTH / greatest
   for i, contender in ipairs(run.contenders) do
     local summary, label = summaries[i], contender.label:gsub("`", "")
-    local colour = contender.ours and OURS or contender.released and RELEASED or contender.peer and PEER or LIMIT
+    local colour = contender.ours and OURS or contender.peer and PEER or LIMIT
     local width, from, to = summary.median * scale, summary.least * scale, summary.greatest * scale
     local top, value = HEADER + (i - 1) * ROW, format.number(summary.median)
     parts[i + 1] = BAR:format(LABEL_WIDTH, top, label, width, colour, from, to, to + 6, value)
@@ -40,12 +40,12 @@ local function panel(run, x, y)
   return table.concat(parts, "\n") .. "\n</g>"
 end
 
---- A row for each charted workload: behind the relay on the left, and on loopback on the right.
+--- A panel for each charted workload, in the shorter of two columns.
 return function(runs)
   local panels, bottoms = {}, { [0] = MARGIN, MARGIN }
   for _, run in ipairs(runs) do
     if run.workload.charted then
-      local side = run.workload.delay and 0 or 1
+      local side = bottoms[0] <= bottoms[1] and 0 or 1
       table.insert(panels, panel(run, MARGIN + side * PANEL_WIDTH, bottoms[side]))
       bottoms[side] = bottoms[side] + HEADER + #run.contenders * ROW + MARGIN
     end

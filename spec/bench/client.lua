@@ -1,4 +1,4 @@
--- A benchmark client for redlatch, of this tree or of the released commit. The commands are described in crew.lua.
+-- A benchmark client for redlatch. The commands are described in crew.lua.
 local redlatch = require "redlatch"
 local socket = require "socket"
 

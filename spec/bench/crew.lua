@@ -26,7 +26,7 @@ local PATIENCE, HEAD_START = 60, 0.03
 local PROGRAMS = {
   lua = { "lua5.4", "spec/bench/client.lua" },
   luajit = { "luajit", "spec/bench/client.lua", env = builds.LUAJIT_ENV },
-  released = { "lua5.4", "spec/bench/client.lua", env = builds.RELEASED_ENV },
+  baseline = { "lua5.4", "spec/bench/client.lua", env = builds.BASELINE_ENV },
   c = { builds.LIMITS },
   redisson = { "java", "-XX:+UseParallelGC", "-Xms1g", "-cp", builds.JAVA_CLASSES, "Client", threads = true },
   redsync = { builds.GO_CLIENT, "redsync" },

@@ -1,5 +1,4 @@
 -- Who competes for a lock outside nginx, and how their clients are made ready.
-local builds = require "spec.bench.builds"
 local crew = require "spec.bench.crew"
 
 local field = {}
@@ -13,7 +12,6 @@ local ENTRANTS = {
   commit = { label = "redlatch, `hold:commit`", program = "lua", setup = { "use", "lock", "commit" }, ours = true },
   update = { label = "redlatch, `lock:update`", program = "lua", setup = { "use", "lock", "update" }, ours = true },
   luajit = { label = "redlatch, LuaJIT", program = "luajit", setup = PLAIN, ours = true },
-  released = { label = builds.RELEASED_LABEL, program = "released", setup = PLAIN, released = true },
   redisson = { label = "Redisson", program = "redisson", setup = PLAIN, peer = true },
   rueidislock = { label = "rueidislock", program = "rueidislock", setup = DEFAULT_RETRY, peer = true },
   redsync = { label = "redsync", program = "redsync", setup = DEFAULT_RETRY, peer = true },
@@ -23,10 +21,7 @@ local ENTRANTS = {
 }
 
 for kind, label in pairs { writer = "Write lock", semaphore = "Semaphore", expirable = "Expirable semaphore" } do
-  local setup = { "use", kind, "set" }
-  ENTRANTS[kind] = { label = label, program = "lua", setup = setup, ours = true }
-  ENTRANTS["released_" .. kind] =
-    { label = label .. " at 7bf9f80", program = "released", setup = setup, released = true }
+  ENTRANTS[kind] = { label = label, program = "lua", setup = { "use", kind, "set" }, ours = true }
 end
 
 -- The JIT compiler needs many calls of each path, so this bypasses the relay.
@@ -59,19 +54,22 @@ function field.enter(trial, ids, count, measure, labels)
   for _, id in ipairs(ids) do
     local entrant = ENTRANTS[id]
     local label = labels and labels[id] or entrant.label
-    local contender = { id = id, label = label, ours = entrant.ours, peer = entrant.peer, released = entrant.released }
-    if trial:admits(contender) then
-      local clients = hired[entrant.program]
+    trial:in_each_build({ id = id, label = label, ours = entrant.ours, peer = entrant.peer }, function(contender)
+      if contender.twin_of and entrant.program ~= "lua" then
+        return
+      end
+      local program = contender.twin_of and "baseline" or entrant.program
+      local clients = hired[program]
       if not clients then
-        clients = field.hire(trial, entrant.program, count)
+        clients = field.hire(trial, program, count)
         clients:work("sell", math.min(WARM_UP, trial.duration / 4))
-        hired[entrant.program] = clients
+        hired[program] = clients
       end
       trial:enter(contender, function()
         clients:ask(table.unpack(entrant.setup))
         return measure(clients, entrant.setup)
       end)
-    end
+    end)
   end
 end
 

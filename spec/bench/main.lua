@@ -2,6 +2,7 @@
 --
 --   run FOLDER      measures the workloads, keeps each result in FOLDER, and reports
 --   publish FOLDER  puts the results kept in FOLDER into docs/performance.md
+local builds = require "spec.bench.builds"
 local chart = require "spec.bench.chart"
 local cjson = require "cjson"
 local crew = require "spec.bench.crew"
@@ -35,10 +36,11 @@ local function chosen_workloads(settings)
   for name in (os.getenv "ONLY" or ""):gmatch "[^, ]+" do
     wanted[name] = true
   end
-  local all = next(wanted) == nil
+  local usual, all = next(wanted) == nil, wanted.all
+  wanted.all = nil
   for i, workload in ipairs(workloads) do
-    chosen[#chosen + 1] = (all or wanted[workload.name]) and (settings.peers or not workload.needs_peers) and workload
-      or nil
+    local is_wanted = all or wanted[workload.name] or usual and not workload.on_request
+    chosen[#chosen + 1] = is_wanted and (settings.peers or not workload.needs_peers) and workload or nil
     names[i], wanted[workload.name] = workload.name, nil
   end
   if next(wanted) then
@@ -62,7 +64,6 @@ function actions.run()
     scale = positive "SCALE",
     warm_up = positive "WARM_UP",
     peers = os.getenv "PEERS" ~= "no",
-    baseline = os.getenv "BASELINE" ~= "no",
   }
   local chosen, runs, started = chosen_workloads(settings), {}, wait.now()
   local environment, build = describe_environment(settings), fingerprint()
@@ -72,7 +73,7 @@ function actions.run()
     os.remove(result_path(workload))
     local run, failure = run_trial(workload, settings)
     if run then
-      run.environment, run.build = environment, build
+      run.environment, run.build, run.has_baseline = environment, build, builds.BASELINE ~= nil
       process.write_file(result_path(workload), cjson.encode(run))
       run.workload = workload
       table.insert(runs, run)
@@ -92,10 +93,15 @@ end
 function actions.publish()
   local runs = {}
   for i, workload in ipairs(workloads) do
+    if workload.on_request then
+      break
+    end
     local saved = process.read_file(result_path(workload)) or quit("no result: make bench ONLY=%s", workload.name)
     runs[i] = cjson.decode(saved)
     runs[i].workload = workload
-    if runs[i].build ~= runs[1].build or cjson.encode(runs[i].environment) ~= cjson.encode(runs[1].environment) then
+    if runs[i].has_baseline then
+      quit("%s was measured with a baseline, which the page does not show", workload.name)
+    elseif runs[i].build ~= runs[1].build or cjson.encode(runs[i].environment) ~= cjson.encode(runs[1].environment) then
       quit("%s and %s were measured with different builds or settings", workloads[1].name, workload.name)
     end
   end

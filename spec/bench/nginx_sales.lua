@@ -3,13 +3,13 @@ local plan = require "plan"
 local redis = require "nginx.redis"
 local semaphore = require "ngx.semaphore"
 
-local RETRY, LEASE_MS, POOL_SIZE, PATIENCE = 0.001, 30000, 100, 60
+local RETRY, LEASE_MS, POOL_SIZE, PATIENCE = 0.001, 30000, 1000, 60
 
-local client = assert(require("redlatch").new("redis://127.0.0.1:" .. plan.port))
+local client = assert(require("redlatch").new { url = "redis://127.0.0.1:" .. plan.port, replicas = plan.replicas })
 local lock, permits = client:lock(plan.lock), client:semaphore(plan.permits)
 local stock = client:stock(plan.stock, plan.stock_options)
+local limiter = client:rate_limiter(plan.limiter, plan.figures)
 local local_queue = assert(semaphore.new(1))
-local tally = ngx.shared.tally
 
 local id_prefix, serial = ("%07d"):format(ngx.worker.pid()), 0
 
@@ -32,11 +32,14 @@ end
 local function run_script(...)
   local connection = connect()
   local reply = assert(connection:evalsha(...))
+  assert(not plan.waits or connection:wait(1, 5000) == 1)
   keep_alive(connection)
   return reply
 end
 
 local ways = {}
+
+function ways.nothing() end
 
 local function count_sale()
   assert(client:call("SET", plan.counter, assert(client:call("GET", plan.counter)) + 1))
@@ -86,12 +89,36 @@ function ways.permit_script()
   assert(run_script(plan.permit_sha, 2, plan.permits, "bench:request:" .. new_id()) == 1)
 end
 
-function ways.stock()
+function ways.limiter()
+  assert(limiter:try())
+end
+
+function ways.limited()
+  assert(select(3, limiter:try()) == "busy")
+end
+
+function ways.buy()
   local id = new_id()
   assert(stock:buy { order = id, buyer = id })
 end
 
-function ways.buy_script()
+function ways.sold_out()
+  local id = new_id()
+  assert(select(3, stock:buy { order = id, buyer = id }) == "sold_out")
+end
+
+function ways.reserve()
+  local id = new_id()
+  assert(stock:reserve { order = id, buyer = id })
+  assert(stock:confirm(id))
+end
+
+function ways.order_script()
+  local id = new_id()
+  assert(run_script(plan.order_sha, 3, plan.counter, "bench:orders", "bench:buyers", id, id) == "sold")
+end
+
+function ways.our_script()
   local id, words = new_id(), { unpack(plan.buy, 2) }
   for _, position in ipairs(plan.id_positions) do
     words[position - 1] = id
@@ -99,11 +126,16 @@ function ways.buy_script()
   run_script(unpack(words))
 end
 
-local sell = ways[plan.way]
+-- The counts are published by a timer, so that a request pays nothing for them.
+local sell, started, finished, beat = ways[plan.way], 0, 0, 0
+assert(ngx.timer.every(0.02, function()
+  beat = beat + 1
+  ngx.shared.tally:set(ngx.worker.id(), ("%d %d %d"):format(beat, started, finished))
+end))
 
 return function()
-  tally:incr("started", 1, 0)
+  started = started + 1
   sell()
-  tally:incr(ngx.worker.id(), 1, 0)
+  finished = finished + 1
   ngx.say "sold"
 end

@@ -1,17 +1,7 @@
 -- The Markdown report. A run is `{ workload, contenders, rounds, scale }`.
 local format = require "spec.bench.format"
+local headlines = require "spec.bench.headlines"
 local stats = require "spec.bench.stats"
-
-local SECTIONS = {
-  { "delayed", "Redis 1 ms away" },
-  { "loopback", "Redis on loopback" },
-  { "takeover", "A holder that is killed" },
-  { "jobs", "Rate limiter and cache fill" },
-}
-
-local function section_of(workload)
-  return workload.section or workload.delay and "delayed" or "loopback"
-end
 
 local function judge(target, value)
   if target.at_least then
@@ -61,41 +51,62 @@ local function figures_table(run)
   return format.table(headings, rows)
 end
 
--- The contenders that are an `offer` to the reader, at both distances.
-local function ways_table(runs)
-  local rows, by_offer = {}, {}
-  for _, run in ipairs(runs) do
-    for _, contender in ipairs(run.contenders) do
-      local offer = contender.offer
-      if offer then
-        if not by_offer[offer] then
-          by_offer[offer] = { offer, "", "" }
-          table.insert(rows, by_offer[offer])
-        end
-        by_offer[offer][run.workload.delay and 2 or 3] = cell(run, contender, run.workload.columns[1])
-      end
+local function find(list, field, value)
+  for _, item in ipairs(list) do
+    if (item.workload or item)[field] == value then
+      return item
     end
   end
-  return rows[1] and format.table({ "Sales a second from two nginx workers", SECTIONS[1][2], SECTIONS[2][2] }, rows)
+end
+
+local function headlines_table(runs)
+  local rows = {}
+  for _, line in ipairs(headlines) do
+    local text, name, key, unit, our_id, other_id = table.unpack(line)
+    local run = find(runs, "name", name) or { contenders = {} }
+    local ours, other = find(run.contenders, "id", our_id), find(run.contenders, "id", other_id)
+    if ours then
+      local compared = other and ("%s: %s"):format(cell(run, other, { key }), other.label) or ""
+      table.insert(rows, { text, ("**%s** %s"):format(cell(run, ours, { key }), unit), compared })
+    end
+  end
+  return rows[1] and format.table({ "Work", "redlatch", "For comparison" }, rows)
+end
+
+local function baseline_table(runs)
+  local rows = {}
+  for _, run in ipairs(runs) do
+    for _, twin in ipairs(run.contenders) do
+      local ours, ratios = twin.twin_of and find(run.contenders, "id", twin.twin_of), {}
+      for _, column in ipairs(ours and run.workload.columns or {}) do
+        local ratio = not column.over and cell(run, ours, { column[1], over = twin.id }) or ""
+        ratios[#ratios + 1] = ratio ~= "" and ("%s: %s"):format(column[2], ratio) or nil
+      end
+      rows[#rows + 1] = ours and { run.workload.name, ours.label, table.concat(ratios, "; ") } or nil
+    end
+  end
+  return rows[1] and format.table({ "Workload", "Contender", "This build over the baseline" }, rows)
 end
 
 --- `environment` is a list of `{ what, value }`, and `chart` is the address of the chart. The targets are for whoever
 --- works on the library, so the manual's page is made without them.
 return function(runs, environment, chart, with_targets)
-  local blocks = { ("![Bars for the main tables below](%s)"):format(chart) }
-  local function add(heading, body)
-    blocks[#blocks + 1] = body and ("## %s\n\n%s"):format(heading, body) or nil
+  local blocks, heading = { headlines_table(runs) }, nil
+  local function add(title, body)
+    blocks[#blocks + 1] = body and (title == heading and body or ("## %s\n\n%s"):format(title, body)) or nil
+    heading = title
   end
 
-  add("Ways to sell", ways_table(runs))
-  for _, section in ipairs(SECTIONS) do
-    local tables = {}
-    for _, run in ipairs(runs) do
-      tables[#tables + 1] = section_of(run.workload) == section[1] and figures_table(run) or nil
-    end
-    add(section[2], tables[1] and table.concat(tables, "\n\n"))
+  table.insert(blocks, ("![Bars for the main tables below](%s)"):format(chart))
+  for _, run in ipairs(runs) do
+    add(run.workload.heading, figures_table(run))
   end
-  add("Versions and machine", format.table({ "What", "Measured with" }, environment))
+  local versions = {}
+  for i, row in ipairs(environment) do
+    versions[i] = ("%s: %s."):format(row[1], row[2])
+  end
+  add("Machine and versions", table.concat(versions, " "))
+  add("Baseline", baseline_table(runs))
   add("Targets", with_targets and targets_table(runs))
   return table.concat(blocks, "\n\n") .. "\n"
 end

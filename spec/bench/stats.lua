@@ -33,12 +33,13 @@ function stats.ratio(key, id, rivals, best)
   return function(round)
     local figures = {}
     for i, rival in ipairs(rivals) do
-      if not round[rival] then
+      if not (round[rival] and round[rival][key]) then
         return nil
       end
       figures[i] = round[rival][key]
     end
-    return round[id] and round[id][key] / (best or math.max)(table.unpack(figures))
+    local figure, over = round[id] and round[id][key], (best or math.max)(table.unpack(figures))
+    return figure and over > 0 and figure / over or nil
   end
 end
 

@@ -9,7 +9,6 @@
 --   sized        its targets hold only at full scale
 --   needs_peers  it is left out of a run without them
 --   charted      its first column is in the chart
---   section      its place in report.lua, if that does not follow from `delay`
 local builds = require "spec.bench.builds"
 local format = require "spec.bench.format"
 local process = require "spec.support.process"
@@ -47,14 +46,29 @@ end
 
 --- Whether the settings have this contender take part.
 function Trial:admits(contender)
-  return (self.peers or not contender.peer) and (self.baseline or not contender.released)
+  return self.peers or not contender.peer
 end
 
---- `contender` has an `id`, a `label`, and `ours`, `released` or `peer` unless it is a limit. `measure()` returns one
+--- Calls `fn(contender)` if that takes part. For one of ours, calls it again with a twin if there is a baseline. The
+--- twin's `env` leads a Lua 5.4 process to that build.
+function Trial:in_each_build(contender, fn)
+  if self:admits(contender) then
+    fn(contender)
+  end
+  if contender.ours and builds.BASELINE then
+    local twin = { id = contender.id .. "_baseline", label = contender.label .. " (baseline)", ours = false }
+    twin.twin_of, twin.env = contender.id, builds.BASELINE_ENV
+    fn(setmetatable(twin, { __index = contender }))
+  end
+end
+
+--- `contender` has an `id`, a `label`, and `ours` or `peer` unless it is a limit. `measure()` returns one
 --- round's figures by column key, and raises if the work was not done correctly.
 function Trial:enter(contender, measure)
-  table.insert(self.contenders, contender)
-  self.measures[contender] = measure
+  local entry = { id = contender.id, label = contender.label, twin_of = contender.twin_of }
+  entry.ours, entry.peer = contender.ours, contender.peer
+  table.insert(self.contenders, entry)
+  self.measures[entry] = measure
 end
 
 --- A count of things, scaled for short runs.

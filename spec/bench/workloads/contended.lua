@@ -32,7 +32,7 @@ local function prepare(trial)
   local seconds = trial.duration * (trial.workload.delay and 2 or 1)
   sales.enter_no_lock(trial)
   enter_turns(trial, seconds)
-  field.enter(trial, { "redlatch", "commit", "update", "released", table.unpack(PEERS) }, crew.CROWD, function(clients)
+  field.enter(trial, { "redlatch", "commit", "update", table.unpack(PEERS) }, crew.CROWD, function(clients)
     return sales.measure(trial.server, clients, seconds)
   end)
 end
@@ -41,8 +41,6 @@ local function targets(of_no_lock)
   return {
     { "commit: rate over no lock", stats.ratio("rate", "commit", { "no_lock" }), at_least = of_no_lock },
     { "commit: least share", stats.figure("share", "commit"), at_least = 0.8 },
-    { "commit: p99 wait over the released", stats.ratio("p99", "commit", { "released" }), at_most = 1 },
-    { "Rate over the released", stats.ratio("rate", "redlatch", { "released" }), at_least = 1 },
     { "Scripts a sale", stats.figure("scripts", "redlatch"), at_most = 2.2 },
     { "Least share", stats.figure("share", "redlatch"), at_least = 0.8 },
     { "p99 wait over the lowest of any peer", stats.ratio("p99", "redlatch", PEERS, math.min), below = 1 },
@@ -58,8 +56,6 @@ return {
     { "rate", "Sales a second" },
     { "rate", "Of no lock", over = "no_lock" },
     { "scripts", "Scripts a sale" },
-    { "commands", "Commands a sale" },
-    { "redis_us", "Redis µs a sale" },
     { "share", "Least share" },
     { "p99", "p99 wait, ms" },
     { "longest", "Longest wait, ms" },

@@ -1,5 +1,4 @@
 -- The client's instructions for one acquire and release, counted by callgrind, which the machine's load cannot change.
-local builds = require "spec.bench.builds"
 local process = require "spec.support.process"
 
 local FEW, MANY = 500, 2500
@@ -20,22 +19,20 @@ local function count(url, cycles, env)
 end
 
 -- The difference of two runs leaves out starting and connecting.
-local function enter(trial, contender, env)
-  if trial:admits(contender) then
+local function prepare(trial)
+  trial:in_each_build({ id = "redlatch", label = "redlatch", ours = true }, function(contender)
     trial:enter(contender, function()
-      return { instructions = (count(trial.server.url, MANY, env) - count(trial.server.url, FEW, env)) / (MANY - FEW) }
+      local url, env = trial.server.url, contender.env
+      return { instructions = (count(url, MANY, env) - count(url, FEW, env)) / (MANY - FEW) }
     end)
-  end
+  end)
 end
 
 return {
   name = "instructions",
   title = "One acquire and release",
   max_rounds = 1,
-  prepare = function(trial)
-    enter(trial, { id = "redlatch", label = "redlatch", ours = true })
-    enter(trial, { id = "released", label = builds.RELEASED_LABEL, released = true }, builds.RELEASED_ENV)
-  end,
+  prepare = prepare,
   columns = { { "instructions", "Client instructions, outside the kernel" } },
   targets = {},
 }

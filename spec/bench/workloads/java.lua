@@ -9,7 +9,6 @@ local PROCESSES = 8
 
 local LABELS = {
   commit = "8 processes, `hold:commit`",
-  released = "8 processes, lock, at 7bf9f80",
   writer = "8 processes, write lock",
   semaphore = "8 processes, semaphore",
   expirable = "8 processes, expirable semaphore",
@@ -18,7 +17,6 @@ local LABELS = {
 local SITES = {
   { id = "nginx", way = "lock", label = "nginx, `with`", ours = true },
   { id = "nginx_update", way = "update", label = "nginx, `lock:update`", ours = true },
-  { id = "nginx_released", way = "lock", label = "nginx, `with`, at 7bf9f80", released = true },
 }
 
 local function prepare(trial)
@@ -38,7 +36,7 @@ local function prepare(trial)
   end
 
   sales.supply_permits(trial.server)
-  field.enter(trial, { "commit", "released", "writer", "semaphore", "expirable" }, PROCESSES, function(clients, setup)
+  field.enter(trial, { "commit", "writer", "semaphore", "expirable" }, PROCESSES, function(clients, setup)
     return measure(setup[2], function(meanwhile)
       clients:begin("sell", seconds)
       meanwhile()
@@ -51,8 +49,8 @@ local function prepare(trial)
       local site = web.start(trial, contender)
       trial:enter(contender, function()
         return measure("lock", function(meanwhile)
-          local figures = site:send_crowd(seconds, meanwhile)
-          figures.count = site:settle(os.time)
+          local figures = site:send_crowd(seconds, 100, meanwhile)
+          figures.count = site:settle()
           return figures
         end)
       end)

@@ -8,7 +8,6 @@ local PROCESSES = 8
 local entrants, targets = { "redlatch" }, {}
 for _, kind in ipairs { "writer", "semaphore", "expirable" } do
   table.insert(entrants, kind)
-  table.insert(entrants, "released_" .. kind)
   table.insert(targets, { kind .. ": scripts a grant", stats.figure("scripts", kind), at_most = 3 })
   table.insert(targets, { kind .. ": least share", stats.figure("share", kind), at_least = 0.8 })
 end

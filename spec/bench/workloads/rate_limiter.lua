@@ -1,16 +1,12 @@
 -- luacheck: read globals redlatch
--- resty.limit.count comes with OpenResty. It takes part if it is in the folder RESTY_LIB, by default OpenResty's own.
 local field = require "spec.bench.field"
 local format = require "spec.bench.format"
-local nginx = require "spec.support.nginx"
 local peer = require "spec.support.peer"
 local probe = require "spec.bench.probe"
-local process = require "spec.support.process"
 local redis = require "spec.support.redis"
 local stats = require "spec.bench.stats"
 
 local NAME, TAKES, LIMITERS, BATCH = "bench:lock:limiter", 1000000, 100000, 20000
-local RESTY_LIB = os.getenv "RESTY_LIB" or "/usr/local/openresty/lualib"
 
 -- Stores takes of one permit as Redisson would, each in the limiter whose turn it is.
 local PLANT = [[
@@ -46,18 +42,6 @@ local function try_for(url, name, limiters, seconds, outcome)
   return calls
 end
 
-local function count_locally(seconds)
-  local limiter, calls = require("resty.limit.count").new("counts", 1000000000, 3600), 0
-  local deadline = redlatch.now() + seconds
-  while redlatch.now() < deadline do
-    for _ = 1, 1000 do
-      assert(limiter:incoming("key", true))
-    end
-    calls = calls + 1000
-  end
-  return calls
-end
-
 local function prepare(trial)
   local seconds = trial.duration / 2
   local function enter(contender, server, work)
@@ -67,8 +51,10 @@ local function prepare(trial)
     end)
   end
   local function enter_ours(id, label, server, limiters, outcome)
-    enter({ id = id, label = "redlatch, " .. label, ours = true }, server, function()
-      return peer.start(try_for, server.url, NAME, limiters, seconds, outcome):join()
+    trial:in_each_build({ id = id, label = "redlatch, " .. label, ours = true }, function(contender)
+      enter(contender, server, function()
+        return peer.start_with({ env = contender.env }, try_for, server.url, NAME, limiters, seconds, outcome):join()
+      end)
     end)
   end
   local function planted(...)
@@ -90,24 +76,12 @@ local function prepare(trial)
   enter({ id = "redisson", label = "Redisson, 1,000 in 0.01 s", peer = true }, trial.server, function()
     return java:work("cycle", seconds)[1][1]
   end)
-  if not process.read_file(RESTY_LIB .. "/resty/limit/count.lua") then
-    return trial:note("resty.limit.count is left out: it is not in RESTY_LIB, which is " .. RESTY_LIB)
-  end
-  local web = trial:own(nginx.start {
-    http = "lua_shared_dict counts 1m;",
-    init = 'package.preload["resty.limit.count"] = loadfile(ngx.config.prefix() .. "count.lua")',
-    files = { ["count.lua"] = process.read_file(RESTY_LIB .. "/resty/limit/count.lua") },
-  })
-  enter({ id = "local", label = "`resty.limit.count`, one host's memory", peer = true }, trial.server, function()
-    return web:eval(count_locally, seconds)
-  end)
 end
 
 return {
   name = "rate-limiter",
   title = "One process, taking from a rate limiter",
   prepare = prepare,
-  section = "jobs",
   sized = true,
   columns = { { "rate", "Calls a second" }, { "script_us", "Script µs a call" } },
   targets = {

@@ -4,7 +4,7 @@ local socket = require "socket"
 local stats = require "spec.bench.stats"
 local wait = require "spec.support.wait"
 
-local KILLS, SETTLE, REDISSON_RENEWAL = 100, 0.05, 10
+local KILLS, SETTLE, REDISSON_RENEWAL = 30, 0.05, 10
 
 -- Returns the moment before the signal, so sending it counts against the library.
 local function kill(holders)
@@ -61,7 +61,6 @@ end
 return {
   name = "takeover",
   title = "`kill -9` to the next grant",
-  section = "takeover",
   max_rounds = 1,
   prepare = function(trial)
     trial:enter({ id = "redlatch", label = "redlatch, `lease = 30, takeover = 0.3`", ours = true }, function()

@@ -33,7 +33,7 @@ local function prepare(trial)
     assert(math.abs(figures.commands - recorded) < 0.5, "the replay does not run the commands that redlatch runs")
     return figures
   end)
-  field.enter(trial, { "released", "redisson", "rueidislock", "redsync", "redis_py" }, 1, measure)
+  field.enter(trial, { "redisson", "rueidislock", "redsync", "redis_py" }, 1, measure)
 end
 
 return {
@@ -45,11 +45,9 @@ return {
     { "rate", "Cycles a second" },
     { "rate", "Of C", over = "c" },
     { "script_us", "Script µs a cycle" },
-    { "commands", "Commands a cycle" },
   },
   targets = {
     { "Rate over C sending the same scripts", stats.ratio("rate", "redlatch", { "c" }), at_least = 0.9 },
-    { "Rate over the released", stats.ratio("rate", "redlatch", { "released" }), at_least = 1 },
     {
       "Rate over the best peer that renews its lock",
       stats.ratio("rate", "redlatch", { "redisson", "rueidislock" }),
