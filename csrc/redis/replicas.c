@@ -61,22 +61,22 @@ static void end_all(rl_link *link, rl_error *error) {
 }
 
 /* The write may be on the primary alone, so it counts as unanswered, and is made again where WAIT can follow it. */
-static void recover_all(rl_link *link, rl_list *requests) {
+static void recover_all(rl_link *link, rl_list *requests, const rl_error *why) {
     for (rl_list *at; (at = rl_list_pop(requests));) {
         rl_request *request = RL_CONTAINER(at, rl_request, queued);
         rl_error error;
         request->unanswered++;
-        rl_fail(&error, RL_UNREPLICATED, "it ran, but the link was lost before the replicas confirmed it");
+        rl_fail(&error, RL_UNREPLICATED, "it ran, but the replicas did not confirm it: %s", why->message);
         rl_node_blame(link->lane->node, &error);
-        request->repeatable ? rl_request_recover(request, link) : rl_request_fail(request, &error);
+        request->repeatable ? rl_request_recover(request, link, why) : rl_request_fail(request, &error);
     }
 }
 
 void rl_replicas_abandon(rl_link *link) {
     rl_task_cancel(&link->wait.sending);
-    recover_all(link, &link->wait.short_of_replicas);
-    recover_all(link, &link->wait.covered);
-    recover_all(link, &link->wait.next);
+    recover_all(link, &link->wait.short_of_replicas, &link->failure);
+    recover_all(link, &link->wait.covered, &link->failure);
+    recover_all(link, &link->wait.next, &link->failure);
 }
 
 static void on_pause_over(rl_timer *timer) {
@@ -174,12 +174,13 @@ static void on_wait(void *owner, rl_answer *answer) {
     link->wait.in_flight = false;
     if (rl_link_closed(link))
         return;
-    if (!rl_reply_number(answer->reply, &count)) {
-        if (!rl_replicas_wait_refused(answer, &error))
-            rl_fail(&error, RL_UNREPLICATED, "WAIT failed: %s", rl_reply_text(answer->reply).data);
+    if (rl_replicas_wait_refused(answer, &error)) {
         end_all(link, &error);
+    } else if (!rl_reply_number(answer->reply, &count)) { /* as when it has become a replica */
+        rl_fail_passing(&error, RL_UNAVAILABLE, "WAIT failed: %s", rl_reply_text(answer->reply).data);
+        recover_all(link, &link->wait.covered, &error);
     } else if (link->wait.mark == RL_MARK_FAILED_TWICE) {
-        rl_fail(&error, RL_UNREPLICATED, "the write that WAIT needs before it was refused: allow +eval +set +del");
+        rl_fail(&error, RL_UNREPLICATED, "the write that WAIT needs before it failed; it needs +eval +set +del");
         end_all(link, &error);
     } else if (link->wait.mark != RL_MARK_FAILED) {
         count = rl_max(0, rl_min(count, INT32_MAX));
@@ -271,8 +272,8 @@ static void send_wait_now(rl_task *task) {
     send_wait(RL_CONTAINER(task, rl_link, wait.sending));
 }
 
-/* As a task, so that one WAIT covers all the replies that arrived together. */
+/* As a task, so that one WAIT covers all the replies that arrived together. A retired link would be closed by then. */
 void rl_replicas_confirm(rl_link *link, rl_request *request) {
     rl_list_push(&link->wait.next, &request->queued);
-    rl_task_post(&link->wait.sending, send_wait_now);
+    link->retired ? send_wait(link) : rl_task_post(&link->wait.sending, send_wait_now);
 }

@@ -347,8 +347,8 @@ static void retry_later(rl_request *request, const rl_error *why) {
     rl_request_resume(request);
 }
 
-void rl_request_recover(rl_request *request, const rl_link *link) {
-    rl_error error = link->failure;
+void rl_request_recover(rl_request *request, const rl_link *link, const rl_error *why) {
+    rl_error error = *why;
     if (error.code != RL_CLOSED)
         rl_node_blame(link->lane->node, &error);
     rl_reply_free(request->reply);
@@ -538,7 +538,7 @@ void rl_request_answer(void *owner, rl_answer *answer) {
         answer->link->lane->node->router->answered_at = answer->link->heard_at;
     /* An older copy's error settles nothing, and its late success stays counted: the owner has not seen it. */
     if (!answer->reply && latest) {
-        rl_request_recover(request, answer->link);
+        rl_request_recover(request, answer->link, &answer->link->failure);
     } else if (rl_reply_is(answer->reply, REDIS_REPLY_ERROR) && latest) {
         request->unanswered--;
         on_refusal(request, answer->link, rl_reply_text(answer->reply));

@@ -111,7 +111,7 @@ void rl_request_hold(rl_request *request, const rl_error *why);
 /* Empty if it has none. */
 rl_slice rl_request_last_key(const rl_request *request);
 /* The link that carried it is gone or doubtful: sends it again if that is safe. */
-void rl_request_recover(rl_request *request, const rl_link *link);
+void rl_request_recover(rl_request *request, const rl_link *link, const rl_error *why);
 
 /* For batch.c. Each copy of a request ends with one of the last two. */
 rl_buffer *rl_request_begin_copy(const rl_request *request, rl_link *link, rl_answer_fn answered, void *owner);
