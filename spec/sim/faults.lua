@@ -33,28 +33,41 @@ end
 
 -- The network
 
-define("delay_request", { on_request = true, weight = 2 }, function(fault, process, connection)
-  local release = connection.up:hold()
-  if fault.random.chance(0.3) then
-    process.world:after(0, connection.reset_at_client, connection)
-  end
-  return release
-end)
-
--- It arrives just ahead of a later request of its process, or just behind it.
-define("overtake_request", { on_request = true, weight = 2, seconds = 4 }, function(fault, process, connection)
-  local release, left = connection.up:hold(), fault.random.integer(1, 12)
-  local lag = fault.random.pick { 0, 0, 2 * process.world.latency }
+-- A client that sees its connection close sends the request again at once.
+local function hold_up(fault, process, connection)
   if fault.random.chance(0.6) then
     process.world:after(0, connection.reset_at_client, connection)
   end
-  process.network:trap(function(other)
-    left = left - (other == connection and 0 or 1)
+  return connection.up:hold()
+end
+
+define("delay_request", { on_request = true, weight = 2 }, hold_up)
+
+-- It arrives just ahead of a later request of its process, or just behind it.
+define("overtake_request", { on_request = true, weight = 2, seconds = 4 }, function(fault, process, connection)
+  local release, left = hold_up(fault, process, connection), fault.random.integer(2, 6)
+  local lag = fault.random.pick { 0, 0, 2 * process.world.latency }
+  process.network:trap(function(other, request)
+    left = left - (other ~= connection and request:find "EVAL" and 1 or 0)
     if left == 0 then
       process.world:after(lag, release)
       return true
     end
   end)
+  return release
+end)
+
+-- It arrives when Redis next wakes its process, which is when it can do what it could not before.
+define("delay_until_woken", { on_request = true, weight = 2, seconds = 4 }, function(fault, process, connection)
+  local release, network, left = hold_up(fault, process, connection), process.network, fault.random.pick { 1, 1, 2 }
+  local outer = network.on_reply
+  function network.on_reply(other, bytes)
+    if bytes:find "^%*3\r\n%$7\r\nmessage" then
+      left = left - 1
+      process.world:after(left == 0 and 0 or fault.seconds, release)
+    end
+    return outer and outer(other, bytes)
+  end
   return release
 end)
 

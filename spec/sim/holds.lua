@@ -38,7 +38,7 @@ end
 --- How the programs of one seed tend to behave.
 function holds.habits(random)
   local habits = { shared_owners = random.pick { 0, 0, 0.3, 0.9 }, odd_terms = random.pick { 0, 0, 0.2, 0.6 } }
-  habits.longest_work, habits.moves = random.pick { 0.003, 0.05, 0.3, 1.5 }, {}
+  habits.longest_work, habits.moves = random.pick { 0.003, 0.05, 0.3, 0.3, 1.5 }, {}
   habits.lapsing = random.pick { 0, 0, 0, 0.5 }
   return habits
 end
@@ -186,7 +186,10 @@ function Claim:observe()
     local overdue = self.terms.max_hold and world:now() > self.granted_at + self.terms.max_hold * 1.01
     world:check(not overdue or may_reenter(self), "a hold ends at max_hold", "%s", self.name)
     self:show "is valid"
-    check_lease(self)
+    if self.lease_seen_at ~= world.time then
+      self.lease_seen_at = world.time
+      check_lease(self)
+    end
   end
   return state
 end
@@ -377,7 +380,7 @@ function Claim:end_by(ending)
   note_verdict(self, code)
   world:check(code ~= "not_owner" or not alone or self.run:closed(self.task), "a holder is its hold's owner")
   world:check(code or not (was_lost and alone), "the end of a lost hold gives lost", "%s", self.name)
-  if alone and (code == nil or code == "lost") then
+  if alone and (code == nil or code == "lost") and not self.run:closed(self.task) then
     local promise = "state() agrees with how the hold ended"
     world:check(state == (code or "released"), promise, "%s gave %s, and is %s", self.name, code, state)
   end

@@ -15,7 +15,8 @@ local function public_words()
   new_world({}):play(function(world)
     local its_process = world:process()
     for _, name in ipairs(its_process:guest "methods") do
-      words["method " .. name] = not (name:find "^turn:" or name:find "^script:" or name:find "^operation:") or nil
+      local private = name:find "^turn:" or name:find "^script:" or name:find "^operation:" or name:find "^_" or name:find ":_"
+      words["method " .. name] = not private or nil
     end
     for name, value in pairs(its_process.redlatch) do
       words["method redlatch." .. name] = type(value) == "table" or nil
