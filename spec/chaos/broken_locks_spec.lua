@@ -8,11 +8,6 @@ describe("chaos passes the real lock and catches", function()
     prove.passes(scenario, seed)
   end)
 
-  it("a build that counts validity from the reply", function()
-    local scenario = { actions = { "lock" }, faults = { "delay_replies" }, lingering = 1, lapsing = 1 }
-    prove.catches("exclusion", scenario, "validity_from_reply")
-  end)
-
   it("a build whose guarded commands skip the ownership check", function()
     prove.catches(
       "writes",

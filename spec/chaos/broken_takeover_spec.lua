@@ -12,18 +12,6 @@ describe("chaos passes the real takeover and catches a build that", function()
     prove.catches("exclusion", scenario(0.3, { faults = { "sever_in_turn" } }), "takeover_at_once")
   end)
 
-  it("reuses a channel's name", function()
-    prove.catches("exclusion", scenario(0.1, { faults = { "sever_in_turn" }, longest_fault = 0.6 }), "reused_channel")
-  end)
-
-  it("counts the window from the reply", function()
-    prove.catches(
-      "exclusion",
-      scenario(0.2, { faults = { "sever_in_turn" }, longest_fault = 0.8 }),
-      "heartbeat_from_reply"
-    )
-  end)
-
   it("ignores which server made the record", function()
     local moving = { mode = "cluster", faults = { "migrate_slot" }, migrated = { "lock:1" }, longest_fault = 0.1 }
     moving.fault_interval = 0.5

@@ -13,7 +13,8 @@ SEED     ?= 1
 SEEDS    ?= 3
 DURATION ?= 15
 
-MUTANTS = $(patsubst spec/chaos/mutants/%.patch,$(BUILD)/mutants/%,$(wildcard spec/chaos/mutants/*.patch))
+# The simulator catches all of spec/sim/mutants. These show that the checker here can fail too.
+MUTANTS = $(addprefix $(BUILD)/mutants/,no_ownership_check takeover_at_once any_server)
 
 .PHONY: chaos chaos-short chaos-modules $(MUTANTS)
 chaos: chaos-modules
@@ -28,9 +29,8 @@ chaos-modules: build $(if $(SANITIZE),$(OUT)/lua)
 	$(call need,$(TEST_PACKAGES) patch)
 	@$(MAKE) --no-print-directory build LUA=luajit SANITIZE=
 
-# A mutant is a copy of the sources with one safeguard patched out. It is built for LuaJIT, which suits nginx too,
-# and starts from the real build's objects. A patch that no longer applies stops the build.
+# A mutant is built for LuaJIT, which suits nginx too, and starts from the real build's objects.
 $(MUTANTS): $(BUILD)/mutants/%: chaos-modules
 	@rm -rf $@ && mkdir -p $@/.build && cp -pR Makefile csrc $@ && cp -pR $(BUILD)/luajit $@/.build
-	@patch --quiet --batch --forward --fuzz=1 --no-backup-if-mismatch -p1 -d $@ <spec/chaos/mutants/$*.patch
+	@$(call apply_mutant,$*,$@)
 	@$(MAKE) --no-print-directory -C $@ build BUILD=.build LUA=luajit SANITIZE= 2>$@/errors || { cat $@/errors; exit 1; }

@@ -38,8 +38,8 @@ local function perform(seed, scenario, mutant)
 end
 
 --- Checks that the check `name` objects to a short run of `scenario`, a plan for run.lua, on the build that
---- mutants/`mutant`.patch makes. Timing decides whether a fault meets the flaw, so that may take a few seeds.
---- Returns the seed.
+--- spec/sim/mutants/`mutant`.patch makes. Timing decides whether a fault meets the flaw, so that may take a few
+--- seeds. Returns the seed.
 function prove.objects(name, scenario, mutant)
   for seed = 1, SEEDS do
     for _, violation in ipairs(perform(seed, scenario, mutant).violations) do

@@ -1,5 +1,6 @@
 -- `make simulate`. sim.mk lists the variables, which arrive here in the environment.
 local driver = require "sim_driver"
+local faults = require "spec.sim.faults"
 local plan = require "spec.sim.plan"
 local run = require "spec.sim.run"
 local show = require "spec.sim.show"
@@ -17,10 +18,13 @@ local function whole_number(name, default)
   return setting(name) and assert(math.tointeger(tonumber(setting(name))), name .. " must be a whole number") or default
 end
 
-local only
-for name in (setting "FEATURES" or ""):gmatch "[^, ]+" do
-  only = only or {}
-  only[name] = assert(plan.features[name], "there is no feature " .. name)
+local function set_of(name, known)
+  local set
+  for word in (setting(name) or ""):gmatch "[^, ]+" do
+    set = set or {}
+    set[word] = assert(known[word], ("%s has the unknown name %s"):format(name, word))
+  end
+  return set
 end
 
 local function print_trace(its_plan)
@@ -43,7 +47,7 @@ end)
 collectgarbage("incremental", 400)
 io.stdout:setvbuf "line"
 for seed = first, first + count - 1 do
-  local its_plan = plan.draw(seed, only)
+  local its_plan = plan.draw(seed, set_of("FEATURES", plan.features), set_of("FAULTS", faults))
   running, lines = seed, {}
   local world = run(its_plan, { trace = lines, wire = setting "TRACE" == "wire" })
   local failure = world.failure and world.failure.promise:find(wanted or "", 1, true) and world.failure
@@ -56,9 +60,11 @@ for seed = first, first + count - 1 do
     print(("seed %d (%s) breaks: %s: %s"):format(seed, features, failure.promise, failure.detail))
   end
   if failure and not goes_on then
-    print_trace(setting "SHRINK" == "no" and its_plan or shrink(its_plan, failure.promise))
+    if setting "TRACE" ~= "none" then
+      print_trace(setting "SHRINK" == "no" and its_plan or shrink(its_plan, failure.promise))
+    end
     break
-  elseif setting "TRACE" then
+  elseif setting "TRACE" and setting "TRACE" ~= "none" then
     print_trace(its_plan)
   end
   if deadline and wait.now() - started > deadline then

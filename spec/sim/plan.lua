@@ -57,9 +57,12 @@ local function borne_by_all(features, name)
   return true
 end
 
-local function draw_faults(random, features)
+local function draw_faults(random, features, only)
   local kinds, gentle = {}, random.chance(0.25)
-  for _ = 1, random.pick { 1, 2, 2, 3, 3, 4, 6, 10 } do
+  for _, kind in ipairs(only and faults or {}) do
+    kinds[#kinds + 1] = only[kind.name] and kind or nil
+  end
+  for _ = 1, only and 0 or random.pick { 1, 2, 2, 3, 3, 4, 6, 10 } do
     local kind
     repeat
       kind = random.weighted(faults)
@@ -83,10 +86,10 @@ local function draw_client(random)
   return client
 end
 
---- `only` is a set of the features that may be drawn.
-function plan.draw(seed, only)
+--- The sets `only_features` and `only_faults` narrow what may be drawn.
+function plan.draw(seed, only_features, only_faults)
   local random = new_random(seed, "plan")
-  local features = draw_features(random, only)
+  local features = draw_features(random, only_features)
   local self = { seed = seed, features = {}, steps = {}, faults = {}, client = draw_client(random) }
   self.latency, self.processes = random.pick { 0.0001, 0.0001, 0.0005, 0.002 }, random.pick { 1, 2, 2, 3, 3, 4 }
   self.seconds = random.span(0.5, 20)
@@ -113,7 +116,7 @@ function plan.draw(seed, only)
 
   -- A fault is armed at a time, or else when a step waits for the so-manyth time. It strikes at the so-manyth request
   -- of its process from then, or at once.
-  local kinds, longest = draw_faults(random, features), random.pick { 0.3, 1, 1, 4 }
+  local kinds, longest = draw_faults(random, features, only_faults), random.pick { 0.3, 1, 1, 4 }
   for id = 1, random.pick { 0, 4, 8, 8, 16, 16, 30, 60 } do
     local kind, step = random.weighted(kinds), random.pick(self.steps)
     local fault = { id = id, name = kind.name, lag = random.fraction() * 2 * self.latency }

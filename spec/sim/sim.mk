@@ -1,5 +1,5 @@
-# make simulate   runs seeds in the simulator: [SEED=first] [SEEDS=count] [FEATURES=locks,latch] [SANITIZE=asan]
-#                 [TRACE=calls|wire] [SHRINK=no] [KEEP_GOING=yes] [PROMISE=text] [SECONDS=limit]
+# make simulate   runs seeds in the simulator: [SEED=first] [SEEDS=count] [FEATURES=locks,latch] [FAULTS=stall,kill]
+#                 [SANITIZE=asan] [TRACE=calls|wire|none] [SHRINK=no] [KEEP_GOING=yes] [PROMISE=text] [SECONDS=limit]
 #                 [CSRC=folder BUILD=folder], for other sources, with the Lua files that are beside them
 # make reach      the same, and names what no seed has met
 # make mutants    shows that the simulator catches each broken build in spec/sim/mutants, or [MUTANT=name]
@@ -11,8 +11,8 @@ SIM_OBJECTS = $(filter-out %/poller_epoll.o %/poller_poll.o,$(OBJECTS)) $(OUT)/o
 SIM_FILES = $(OUT)/sim_process.so $(OUT)/sim_driver.so $(OUT)/sim_redis_preload.so
 SIM_ENV = $(LUA_ENV) REDLATCH_SIM_PACKAGE=$(dir $(CSRC))lua ASAN_OPTIONS=detect_odr_violation=0:abort_on_error=1 \
   UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
-SIM_SETTINGS = $(foreach name,SEED SEEDS FEATURES TRACE SHRINK KEEP_GOING PROMISE SECONDS REACH, \
-  $(if $(filter command environment,$(origin $(name))),SIM_$(name)='$($(name))'))
+SIM_SETTINGS = $(foreach name,SEED SEEDS FEATURES FAULTS TRACE SHRINK KEEP_GOING PROMISE SECONDS REACH, \
+  $(if $(filter command environment,$(origin $(name))),SIM_$(name)="$($(name))"))
 
 .PHONY: simulate simulator
 ifeq ($(CHECKED),yes)
@@ -53,3 +53,22 @@ reach:
 	@cd $(BUILD)/reach && lua5.4 spec/sim/instrument.lua $$(find csrc/hold csrc/wait csrc/kinds -name '*.lua')
 	@$(MAKE) --no-print-directory -C $(BUILD)/reach simulate BUILD=.build CFLAGS='-O0 --coverage' \
 	  REACH=$(abspath $(BUILD))/reach $(if $(filter command,$(origin SEEDS)),,SEEDS=500)
+
+# A mutant is a copy of the sources with one safeguard patched out, built from the real objects. The head of its patch
+# has the arguments of `make simulate` that must catch it. A patch that no longer applies stops the build.
+MUTANT ?= $(basename $(notdir $(wildcard spec/sim/mutants/*.patch)))
+apply_mutant = patch --quiet --batch --forward --fuzz=1 --no-backup-if-mismatch -p1 -d $(2) <spec/sim/mutants/$(1).patch
+
+.PHONY: mutants
+mutants: $(MUTANT:%=mutant-%)
+	@echo "$(words $^) passed, 0 failed"
+
+mutant-%: TREE = $(BUILD)/sim-mutants/$*
+mutant-%: simulator FORCE
+	@$(call copy_sources,$(TREE)) && mkdir $(TREE)/.build/checked && cp -pR $(BUILD)/checked/lua5.4 $(TREE)/.build/checked
+	@$(call apply_mutant,$*,$(TREE))
+	@$(MAKE) --no-print-directory -C $(TREE) simulator BUILD=.build CI=
+	@eval "$(MAKE) --no-print-directory -C $(TREE) simulate BUILD=.build CI= TRACE=none \
+	  $$(sed -n 's/^Caught by: //p' spec/sim/mutants/$*.patch)" >$(TREE)/output 2>&1; \
+	  sed -n 's/^seed .* breaks: /$*: &/p' $(TREE)/output | grep . || { echo "$* was not caught"; cat $(TREE)/output; exit 1; }
+	@rm -rf $(TREE)
