@@ -87,15 +87,41 @@ local function parse(text, at)
   return items, rest
 end
 
---- Runs a command at once, and returns its reply; or nil and a message.
-function Server:try(...)
+local function encode(...)
   local parts = { "*" .. select("#", ...) .. "\r\n" }
   for i, word in ipairs { ... } do
     word = math.type(word) == "float" and ("%.17g"):format(word) or tostring(word)
     parts[i + 1] = "$" .. #word .. "\r\n" .. word .. "\r\n"
   end
-  local reply, _, message = parse(exchange(self, self.real.control, table.concat(parts)), 1)
+  return table.concat(parts)
+end
+
+--- Runs a command at once, and returns its reply; or nil and a message.
+function Server:try(...)
+  local reply, _, message = parse(exchange(self, self.real.control, encode(...)), 1)
   return reply, message
+end
+
+--- Another connection outside the network. `send(...)` runs a command, and `take()` gives whether there is a reply or
+--- message, and then what `try` would.
+function Server:connect()
+  local connection, input = { serial = self.world:tick() }, ""
+  function connection.from_server(_, bytes)
+    input = input .. bytes
+  end
+  function connection.send(_, ...)
+    self:run(connection, encode(...))
+    return true
+  end
+  function connection.take()
+    if input == "" then
+      return false
+    end
+    local reply, rest, message = parse(input, 1)
+    input = input:sub(rest)
+    return true, reply, message
+  end
+  return connection
 end
 
 function Server:call(command, ...)

@@ -2,13 +2,15 @@
 local real = require "spec.support.redis"
 local resp = require "spec.support.resp"
 local stage = require "spec.sim.virtual.stage"
+local wait = require "spec.support.wait"
 
 local redis = { binary = real.binary }
 
 local Server = { call = resp.call }
 Server.__index = Server
 
-function redis.start(arguments)
+function redis.start(arguments, options)
+  assert(not options, "a simulated server takes no options")
   local world = stage.world()
   world.last_server = world.last_server + 1
   local server = world:server(world.last_server, { table.unpack(arguments or {}) })
@@ -45,6 +47,25 @@ function Server:try(...)
     return nil, "connection refused"
   end
   return self.server:try(...)
+end
+
+function Server:connect()
+  local connection = self.server:connect()
+  function connection.receive()
+    return table.unpack(wait.poll(function()
+      local taken, reply, message = connection:take()
+      return taken and { reply, message }
+    end, 10) or { nil, "timeout" }, 1, 2)
+  end
+  function connection.try(_, ...)
+    connection:send(...)
+    return connection:receive()
+  end
+  function connection.close()
+    self.server:disconnect(connection)
+  end
+  connection.call = resp.call
+  return connection
 end
 
 function Server:info(field)
