@@ -201,9 +201,11 @@ end)
 
 define("lose_replica", {}, function(_, process)
   local server = process.world:server()
-  server.replicas = 0
+  -- Every other time it has died, and otherwise it is only silent.
+  server.replicas, server.replica_died = 0, not server.replica_died
+  server.listed_replicas = server.listed_replicas and (server.replica_died and 0 or 1)
   return function()
-    server.replicas = 1
+    server.replicas, server.listed_replicas = 1, server.listed_replicas and 1
   end
 end)
 

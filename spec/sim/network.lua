@@ -107,6 +107,13 @@ function Connection:wait_for_replicas(wanted, timeout_ms)
   end)
 end
 
+local ASKS_FOR_REPLICAS = "*2\r\n$4\r\nINFO\r\n$11\r\nreplication\r\n"
+
+function Connection:list_replicas()
+  local text = "role:master\r\n" .. ("slave0:state=online,lag=0\r\n"):rep(self.server.listed_replicas)
+  self:from_server(("$%d\r\n%s\r\n"):format(#text, text))
+end
+
 local function describe(request)
   local words = {}
   for length, at in request:gmatch "%$(%d+)\r\n()" do
@@ -132,6 +139,8 @@ local function reach_server(self, what, request)
     local wanted, timeout_ms = request:match "^%*3\r\n%$4\r\nWAIT\r\n%$%d+\r\n(%d+)\r\n%$%d+\r\n(%d+)"
     if wanted then
       self:wait_for_replicas(tonumber(wanted), tonumber(timeout_ms))
+    elseif request == ASKS_FOR_REPLICAS and self.server.listed_replicas then
+      self:list_replicas()
     else
       self.server:run(self, request)
     end

@@ -93,6 +93,7 @@ function plan.draw(seed, only_features, only_faults)
   local self = { seed = seed, features = {}, steps = {}, faults = {}, client = draw_client(random) }
   self.latency, self.processes = random.pick { 0.0001, 0.0001, 0.0005, 0.002 }, random.pick { 1, 2, 2, 3, 3, 4 }
   self.seconds = random.span(0.5, 20)
+  self.lists_replica = not self.client.replicas and new_random(seed, "replica").chance(0.15)
   -- Sources from before the option are run without it.
   self.observes = random.chance(0.15) and HAS_OBSERVE
   for i, feature in ipairs(features) do

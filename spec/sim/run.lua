@@ -41,12 +41,14 @@ local function client_of(self, process, number)
     if number > 1 then
       options.replicas, options.confirm = nil, nil
     end
-    options.observe = self.plan.observes and function(event)
-      local task = self.world.task
-      task.observed = event
-      self.world:check(event.seconds >= 0 and event.kind and event.name, "observe describes the call")
-      error "an observer's error changes no result"
-    end or nil
+    options.observe = self.plan.observes
+        and function(event)
+          local task = self.world.task
+          task.observed = event
+          self.world:check(event.seconds >= 0 and event.kind and event.name, "observe describes the call")
+          error "an observer's error changes no result"
+        end
+      or nil
     local client = process:client(options)
     process.clients[number] = process.clients[number] or client
   end
@@ -286,6 +288,7 @@ end
 local function perform(self, world)
   local plan = self.plan
   self.world, world:server().replicas = world, 1
+  world:server().listed_replicas = self.plan.lists_replica and 1 or nil
   function world.on_wait(task)
     on_wait(self, task)
   end

@@ -259,7 +259,8 @@ function Server:move()
   end
 end
 
---- `step` is how far its clock has been set forward, in microseconds. `replicas` is how many answer WAIT.
+--- `step` is how far its clock has been set forward, in microseconds. `replicas` is how many answer WAIT, and
+--- `listed_replicas`, if set, how many INFO shows.
 return function(world, port, arguments)
   local self = { world = world, port = port, arguments = arguments, url = "redis://127.0.0.1:" .. port }
   self.step, self.restarts, self.pauses, self.replicas = 0, 0, 0, 0
