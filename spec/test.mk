@@ -1,13 +1,14 @@
-# make test          every spec once on Lua 5.4, and on LuaJIT those that can differ there
+# make test          the specs on Lua 5.4 and in nginx, and on LuaJIT those that can differ there
+# make browser       the specs that need Chromium
 # make test-matrix   every spec on both Luas, under both sanitizers and on every server
 # make pass-NAME     one of the passes below
 # make suite         any pass: [LUA=luajit] [SANITIZE=asan|tsan] [REDIS_SERVER=program] [SPECS=files or folders]
-#                    [TAGS=a,b] [EXCLUDE_TAGS=a,b] [FILTER=pattern] [JOBS=n]
+#                    [TAGS=a,b] [EXCLUDE_TAGS=a,b] [FILTER=pattern] [JOBS=n] [VIRTUAL=yes] [CHECKED=no]
 #
-# CI runs `make test`. A spec's tag chooses its pass there:
+# A spec's tag chooses its pass:
 #
 #   no tag    lua5.4   and CI runs it again under AddressSanitizer
-#   #heavy    lua5.4   for big counts and long waits, so no other pass repeats it
+#   #heavy    heavy    big counts and installs, which `make test` leaves to a step of CI
 #   #nginx    nginx    LuaJIT
 #   #matrix   none     repeats another spec where no difference is expected, so only `make test-matrix` runs it
 #
@@ -15,6 +16,7 @@
 # difference. So a new spec file needs no entry here: its folder decides. spec/kinds/every_kind_spec.lua takes each
 # primitive through its methods in all of them.
 
+BROWSER_SPECS = $(wildcard spec/examples/*page_spec.lua)
 EVERY_KIND = spec/kinds/every_kind_spec.lua
 # The binding: arguments, numbers, coroutines, finalizers.
 LUA_SPECS = spec/client spec/hold/owner_spec.lua spec/hold/guarded_spec.lua spec/life spec/kinds/arguments_spec.lua \
@@ -40,9 +42,11 @@ VALKEY       = REDIS_SERVER=$(TOOLS)/valkey/bin/valkey-server
 
 LIGHT = EXCLUDE_TAGS=nginx,heavy,matrix
 
-PASS_lua5.4 =
+PASS_lua5.4 = $(LIGHT) VIRTUAL=yes
+PASS_heavy  = TAGS=heavy EXCLUDE_TAGS=nginx,matrix
 PASS_asan   = SANITIZE=asan
 PASS_nginx  = LUA=luajit TAGS=nginx EXCLUDE_TAGS=matrix
+PASS_browser = $(PASS_nginx) SPECS='$(BROWSER_SPECS)'
 PASS_luajit = LUA=luajit $(LIGHT) SPECS='$(LUAJIT_SPECS)'
 PASS_lua5.1 = LUA=lua5.1 CFLAGS=-O0 SPECS='$(LUA_SPECS)'
 PASS_lua5.3 = LUA=lua5.3 CFLAGS=-O0 SPECS='$(LUA_SPECS)'
@@ -51,8 +55,8 @@ PASS_hiredis-1 = BUILD=$(BUILD)/hiredis-1 HIREDIS_DIR=$(TOOLS)/hiredis CFLAGS=-O
   SPECS='spec/client/client_spec.lua spec/faults/bad_reply_spec.lua'
 # The scripts run on the oldest server, and on 7.2.4, which writes some of their whole numbers with an exponent.
 # Every server answers the topologies' commands in its own way.
-PASS_redis-oldest = $(REDIS_OLDEST) $(LIGHT),contract SPECS='$(SCRIPT_SPECS) spec/redis'
-PASS_redis-7.2    = $(REDIS_7_2) $(LIGHT) SPECS='$(SCRIPT_SPECS)'
+PASS_redis-oldest = $(REDIS_OLDEST) $(LIGHT),contract VIRTUAL=yes SPECS='$(SCRIPT_SPECS) spec/redis'
+PASS_redis-7.2    = $(REDIS_7_2) $(LIGHT) VIRTUAL=yes SPECS='$(SCRIPT_SPECS)'
 PASS_redis-newest = $(REDIS_NEWEST) $(LIGHT),contract SPECS='$(EVERY_KIND) spec/redis'
 PASS_valkey       = $(VALKEY) $(LIGHT),contract SPECS='$(EVERY_KIND) spec/redis'
 
@@ -67,7 +71,8 @@ JOBS ?= 8
 SEPARATE_SPECS = spec/interop/% spec/chaos/% spec/bench/% spec/fuzz/% spec/openresty/%
 # The simulator is written for Lua 5.4, and has one thread.
 SEPARATE_SPECS += $(if $(filter lua5.4 lua5.4-asan,$(notdir $(OUT))),,spec/sim/%)
-CHOSEN_FILES = $(filter-out $(if $(filter spec,$(SPECS)),$(SEPARATE_SPECS)),$(sort $(shell find $(SPECS) -name '*_spec.lua')))
+CHOSEN_FILES = $(filter-out $(filter-out $(SPECS),$(BROWSER_SPECS)) $(if $(filter spec,$(SPECS)),$(SEPARATE_SPECS)), \
+  $(sort $(shell find $(SPECS) -name '*_spec.lua')))
 
 # The longest files start first, so that none is left running alone at the end.
 LONG_SPECS = %/nginx_memory_spec.lua %/nginx_reload_spec.lua %/install_spec.lua %/targets_spec.lua spec/hosts/% \
@@ -111,16 +116,21 @@ PASS_whole-redis-7.2    = $(WHOLE) $(REDIS_7_2)
 PASS_whole-redis-newest = $(WHOLE) $(REDIS_NEWEST)
 PASS_whole-valkey       = $(WHOLE) $(VALKEY)
 
-.PHONY: test test-matrix test-packages ci-packages suite suite-ready
+.PHONY: test browser test-matrix test-packages ci-packages suite suite-ready
 test-packages:
 	$(call need,$(TEST_PACKAGES))
 
 # Everything that a step of .ci/run would install by itself.
 ci-packages:
-	$(call need,$(sort $(TEST_PACKAGES) $(BUILD_PACKAGES) $(BENCH_PACKAGES) $(CI_PACKAGES)))
+	$(call need,$(sort $(TEST_PACKAGES) $(BUILD_PACKAGES) $(BENCH_PACKAGES) $(BROWSER_PACKAGES) $(CI_PACKAGES)))
 
 test: test-packages
+	@$(MAKE) --no-print-directory -j2 ready-lua5.4 ready-nginx
 	$(call passes,lua5.4 luajit nginx)
+
+browser: test-packages
+	$(call need,$(BROWSER_PACKAGES))
+	@$(MAKE) --no-print-directory pass-browser
 
 test-matrix: test-packages
 	@.ci/tools

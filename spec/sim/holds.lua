@@ -84,7 +84,7 @@ end
 local function shares_token(book, claim)
   for _, other in ipairs(book.claims) do
     local same_hold = other == claim.resumes or other.who == claim.who and other.free_at >= claim.asked_at
-    if other ~= claim and other.token == claim.token and same_hold then
+    if other ~= claim and (other.token or claim.token) == claim.token and same_hold then
       return true
     end
   end
@@ -238,6 +238,10 @@ function Claim:granted(hold)
   self.world:after(LOOK_EVERY, look_again, self)
 end
 
+function Claim:may_be_released()
+  return self.endings > 0 or self.by_id or self.run:closed(self.task)
+end
+
 --- From about now, it keeps nobody out.
 function Claim:ended()
   self.free_at = math.min(self.free_at, self.world:now() + 0.03 + 30 * self.world.latency)
@@ -287,7 +291,7 @@ local function write(task, claim, send)
     claim:show "has written"
   end)
   claim.run.left_to_lapse = claim.run.left_to_lapse or code == "unknown"
-  task.run:expect(code, "lost", claim.endings > 0 and "not_owner", claim.unguarded and "config")
+  task.run:expect(code, "lost", claim:may_be_released() and "not_owner", claim.unguarded and "config")
   return code
 end
 
@@ -316,18 +320,20 @@ function moves.extend(task, claim)
     end
   end
   local _, _, code = claim.hold:extend(task.random.span(0.05, 4))
-  task.run:expect(code, "lost", claim.endings > 0 and "not_owner")
+  task.run:expect(code, "lost", claim:may_be_released() and "not_owner")
 end
 
 function moves.await_valid(task, claim)
   local _, _, code = claim.hold:await_valid(task.random.span(0.01, 2))
-  task.run:expect(code, "lost", "timeout", claim.endings > 0 and "not_owner")
+  task.run:expect(code, "lost", "timeout", claim:may_be_released() and "not_owner")
 end
 
 function moves.await_lost(task, claim, habits)
   local lost, state, code = claim.hold:await_lost(habits.longest_work)
-  task.run:expect(code, "timeout", (claim.endings > 0 or task.run:closed(claim.task)) and "not_owner")
-  local named = state == "lost" or state == "suspended" or state == "released" and task.run:closed(claim.task)
+  task.run:expect(code, "timeout", claim:may_be_released() and "not_owner")
+  local named = state == "lost"
+    or state == "suspended"
+    or state == "released" and (claim.by_id or task.run:closed(claim.task))
   task.world:check(not lost or named, "await_lost names the state", "%s", state)
 end
 
@@ -378,9 +384,12 @@ function Claim:end_by(ending)
   local code = ending()
   local alone, state = self.endings == 1, self:observe()
   note_verdict(self, code)
-  world:check(code ~= "not_owner" or not alone or self.run:closed(self.task), "a holder is its hold's owner")
+  world:check(
+    code ~= "not_owner" or not alone or self.by_id or self.run:closed(self.task),
+    "a holder is its hold's owner"
+  )
   world:check(code or not (was_lost and alone), "the end of a lost hold gives lost", "%s", self.name)
-  if alone and (code == nil or code == "lost") and not self.run:closed(self.task) then
+  if alone and (code == nil or code == "lost") and not (self.excused or self.run:closed(self.task)) then
     local promise = "state() agrees with how the hold ended"
     world:check(state == (code or "released"), promise, "%s gave %s, and is %s", self.name, code, state)
   end

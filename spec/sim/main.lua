@@ -2,6 +2,7 @@
 local driver = require "sim_driver"
 local faults = require "spec.sim.faults"
 local plan = require "spec.sim.plan"
+local process = require "spec.support.process"
 local run = require "spec.sim.run"
 local show = require "spec.sim.show"
 local shrink = require "spec.sim.shrink"
@@ -33,6 +34,14 @@ local function print_trace(its_plan)
   print(table.concat(world.lines, "\n"))
 end
 
+-- A seed draws another plan once a feature or a fault is added, so it is the plan that is kept.
+local function keep(its_plan, failure)
+  if setting "KEEP" then
+    local text = ("-- Once broke: %s\nreturn %s\n"):format(failure.promise, show.source(its_plan))
+    print("kept in " .. process.write_file(("spec/sim/failed/%s.lua"):format(setting "KEEP"), text))
+  end
+end
+
 local first = whole_number("SEED", 1)
 local count = whole_number("SEEDS", setting "SEED" and 1 or 100)
 local goes_on, wanted, deadline = setting "KEEP_GOING", setting "PROMISE", whole_number "SECONDS"
@@ -61,7 +70,9 @@ for seed = first, first + count - 1 do
   end
   if failure and not goes_on then
     if setting "TRACE" ~= "none" then
-      print_trace(setting "SHRINK" == "no" and its_plan or shrink(its_plan, failure.promise))
+      local shrunk = setting "SHRINK" == "no" and its_plan or shrink(its_plan, failure.promise)
+      print_trace(shrunk)
+      keep(shrunk, failure)
     end
     break
   elseif setting "TRACE" and setting "TRACE" ~= "none" then

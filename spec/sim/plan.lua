@@ -20,6 +20,10 @@ for file in lfs.dir "spec/sim/features" do
   end
 end
 
+local function in_whole_microseconds(seconds)
+  return math.floor(seconds * 1e6) / 1e6
+end
+
 local function draw_features(random, only)
   local left, chosen = {}, {}
   for _, name in ipairs(show.sorted_keys(plan.features)) do
@@ -105,13 +109,14 @@ function plan.draw(seed, only_features, only_faults)
   for id = 1, STEPS do
     local action = random.weighted(actions)
     at = random.chance(bunching) and at + random.fraction() * 4 * self.latency or random.fraction() * self.seconds
+    at = in_whole_microseconds(at)
     self.steps[id] = {
       id = id,
       at = at,
       process = random.integer(1, self.processes),
       feature = action.feature,
       action = action.name,
-      blocks = random.chance(blocking),
+      blocks = random.maybe(blocking, true),
     }
   end
 
@@ -120,11 +125,12 @@ function plan.draw(seed, only_features, only_faults)
   local kinds, longest = draw_faults(random, features, only_faults), random.pick { 0.3, 1, 1, 4 }
   for id = 1, random.pick { 0, 4, 8, 8, 16, 16, 30, 60 } do
     local kind, step = random.weighted(kinds), random.pick(self.steps)
-    local fault = { id = id, name = kind.name, lag = random.fraction() * 2 * self.latency }
+    local fault = { id = id, name = kind.name, lag = in_whole_microseconds(random.fraction() * 2 * self.latency) }
     if random.chance(0.75) then
       fault.step, fault.wait = step.id, random.pick { 1, 1, 1, 2, 2, 2, 3, 3, 4, 5 }
     else
-      fault.at, fault.process = random.chance(0.5) and step.at or random.fraction() * self.seconds, step.process
+      fault.at = random.chance(0.5) and step.at or in_whole_microseconds(random.fraction() * self.seconds)
+      fault.process = step.process
     end
     fault.request = (kind.on_request or random.chance(0.3)) and random.pick { 1, 1, 1, 1, 2, 2, 3, 5 } or 0
     fault.seconds = kind.seconds or random.span(longest / random.pick { 2, 2, 100 }, longest)

@@ -41,6 +41,21 @@ function show.value(value)
   return "{" .. table.concat(parts, ", ") .. "}"
 end
 
+--- Plain data as Lua source, with each item of a list of tables on a line.
+function show.source(value, indent)
+  if type(value) ~= "table" then
+    return math.type(value) == "float" and ("%.14g"):format(value) or ("%q"):format(value)
+  end
+  local parts, inner = {}, (indent or "") .. "  "
+  for i, key in ipairs(show.sorted_keys(value)) do
+    parts[i] = value[1] and show.source(value[i], inner) or key .. " = " .. show.source(value[key], inner)
+  end
+  if indent and type(value[1]) ~= "table" then
+    return parts[1] and "{ " .. table.concat(parts, ", ") .. " }" or "{}"
+  end
+  return "{\n" .. inner .. table.concat(parts, ",\n" .. inner) .. ",\n" .. (indent or "") .. "}"
+end
+
 function show.list(...)
   local parts = table.pack(...)
   for i = 1, parts.n do

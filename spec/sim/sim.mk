@@ -1,5 +1,5 @@
 # make simulate   runs seeds in the simulator: [SEED=first] [SEEDS=count] [FEATURES=locks,latch] [FAULTS=stall,kill]
-#                 [SANITIZE=asan] [TRACE=calls|wire|none] [SHRINK=no] [KEEP_GOING=yes] [PROMISE=text] [SECONDS=limit]
+#                 [SANITIZE=asan] [TRACE=calls|wire|none] [SHRINK=no] [KEEP=name] [KEEP_GOING=yes] [PROMISE=text] [SECONDS=limit]
 #                 [CSRC=folder BUILD=folder], for other sources, with the Lua files that are beside them
 # make reach      the same, and names what no seed has met
 # make mutants    shows that the simulator catches each broken build in spec/sim/mutants, or [MUTANT=name]
@@ -11,8 +11,18 @@ SIM_OBJECTS = $(filter-out %/poller_epoll.o %/poller_poll.o,$(OBJECTS)) $(OUT)/o
 SIM_FILES = $(OUT)/sim_process.so $(OUT)/sim_driver.so $(OUT)/sim_redis_preload.so
 SIM_ENV = $(LUA_ENV) REDLATCH_SIM_PACKAGE=$(dir $(CSRC))lua ASAN_OPTIONS=detect_odr_violation=0:abort_on_error=1 \
   UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
-SIM_SETTINGS = $(foreach name,SEED SEEDS FEATURES FAULTS TRACE SHRINK KEEP_GOING PROMISE SECONDS REACH, \
+SIM_SETTINGS = $(foreach name,SEED SEEDS FEATURES FAULTS TRACE SHRINK KEEP KEEP_GOING PROMISE SECONDS REACH, \
   $(if $(filter command environment,$(origin $(name))),SIM_$(name)="$($(name))"))
+
+# These mostly wait for time to pass, so with VIRTUAL=yes, as in `make test`, they run in the simulator.
+VIRTUAL_SPECS = $(patsubst %,spec/%_spec.lua, \
+  faults/clock_step faults/cut_off faults/doubt faults/full_memory faults/half_open faults/jobs \
+  faults/late_request faults/lost_reply faults/paused faults/rate_limiter faults/short_cut hold/export \
+  hold/takeover_requests hold/watchdog kinds/expirable_semaphore/by_id \
+  kinds/expirable_semaphore/expirable_semaphore kinds/fair_lock/liveness kinds/lock/lock \
+  kinds/periodic_lock/periodic_lock kinds/rwlock/read_lease kinds/rwlock/rwlock kinds/semaphore/semaphore \
+  kinds/stock/feed kinds/stock/refunds kinds/stock/rules kinds/stock/server kinds/stock/units \
+  kinds/stock/wait_list kinds/waiting_room/waiting_room wait/hand_off wait/waiting)
 
 .PHONY: simulate simulator
 ifeq ($(CHECKED),yes)
@@ -72,3 +82,12 @@ mutant-%: simulator FORCE
 	  $$(sed -n 's/^Caught by: //p' spec/sim/mutants/$*.patch)" >$(TREE)/output 2>&1; \
 	  sed -n 's/^seed .* breaks: /$*: &/p' $(TREE)/output | grep . || { echo "$* was not caught"; cat $(TREE)/output; exit 1; }
 	@rm -rf $(TREE)
+
+# A fixed batch. Before it, other seeds run twice, side by side and once under AddressSanitizer, and must give one trace.
+.PHONY: simulate-ci
+simulate-ci: REPLAY = $(MAKE) --no-print-directory --silent simulate SEED=1001 SEEDS=60
+simulate-ci: simulator
+	@$(MAKE) --no-print-directory simulator SANITIZE=asan
+	@$(REPLAY) SANITIZE=asan >$(BUILD)/replay-asan & $(REPLAY) >$(BUILD)/replay; wait; cat $(BUILD)/replay $(BUILD)/replay-asan; \
+	  last=$$(tail -n 1 $(BUILD)/replay); echo "$$last" | grep -q ' 0 failed' && test "$$last" = "$$(tail -n 1 $(BUILD)/replay-asan)"
+	@$(MAKE) --no-print-directory simulate SEED=1 SEEDS=500

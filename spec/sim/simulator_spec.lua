@@ -1,7 +1,17 @@
 local history = require "spec.sim.history"
+local lfs = require "lfs"
 local plan = require "spec.sim.plan"
 local run = require "spec.sim.run"
 local scene = require "spec.sim.scene"
+
+local function kept_plans()
+  local paths = {}
+  for name in lfs.dir "spec/sim/failed" do
+    paths[#paths + 1] = name:find "%.lua$" and "spec/sim/failed/" .. name or nil
+  end
+  table.sort(paths)
+  return paths
+end
 
 describe("the simulator", function()
   it("gives a seed the same trace, whatever ran before it", function()
@@ -13,6 +23,13 @@ describe("the simulator", function()
     end
     assert.not_equal(hashes[1], hashes[2])
   end)
+
+  for _, path in ipairs(kept_plans()) do
+    it("passes " .. path .. ", which once failed", function()
+      local world = run(dofile(path), { trace = {} })
+      assert(not world.failure or error(world:report(), 0))
+    end)
+  end
 
   it(
     "expires a key on the virtual clock",

@@ -15,7 +15,11 @@ local function public_words()
   new_world({}):play(function(world)
     local its_process = world:process()
     for _, name in ipairs(its_process:guest "methods") do
-      local private = name:find "^turn:" or name:find "^script:" or name:find "^operation:" or name:find "^_" or name:find ":_"
+      local private = name:find "^turn:"
+        or name:find "^script:"
+        or name:find "^operation:"
+        or name:find "^_"
+        or name:find ":_"
       words["method " .. name] = not private or nil
     end
     for name, value in pairs(its_process.redlatch) do

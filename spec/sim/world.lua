@@ -14,6 +14,7 @@ local REPORTED_LINES = 40
 local STOP = setmetatable({}, { __name = "the run has ended" })
 
 local function microseconds(seconds)
+  assert(seconds >= 0, "a time must not be negative")
   return math.ceil(seconds * 1e6 - 1e-3)
 end
 

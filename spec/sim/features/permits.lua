@@ -63,7 +63,7 @@ function actions.release_by_id(task, state)
   local claim = task.random.pick { false, table.unpack(state.book.claims, math.max(#state.book.claims - 3, 1)) }
   if claim and claim.ids then
     local was_released = claim.released_by_id
-    claim.excused = true
+    claim.excused, claim.by_id = true, true
     local ok, _, code = permits_of(task):release(claim.ids)
     task.run:expect(code, "not_owner")
     task.world:check(not (ok and (was_released or claim.released_by_id)), "a permit is released once")

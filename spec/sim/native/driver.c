@@ -240,11 +240,13 @@ static int on_crash(lua_State *L) {
 int luaopen_sim_driver(lua_State *L);
 
 int luaopen_sim_driver(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"connect", open_connection}, {"close", close_connection}, {"exchange", exchange}, {"stop", stop_redis}, {"__gc", stop_redis}, {0}};
+    static const luaL_Reg methods[] = {{"connect", open_connection}, {"close", close_connection},
+                                       {"exchange", exchange},       {"stop", stop_redis},
+                                       {"__gc", stop_redis},         {0}};
     static const luaL_Reg functions[] = {{"start_redis", start_redis},
                                          {"command_end", command_end},
-                                         {"hash", hash}, {"agenda", sim_new_agenda},
+                                         {"hash", hash},
+                                         {"agenda", sim_new_agenda},
                                          {"mix", mix},
                                          {"load", load},
                                          {"unload", unload},
