@@ -8,7 +8,8 @@
 
 EXAMPLE_PACKAGES = $(BUILD_PACKAGES) redis-server procps lua-socket lua-cjson lua-system lua-filesystem
 NGINX_EXAMPLE_PACKAGES = $(EXAMPLE_PACKAGES) luajit2 libluajit2-5.1-dev nginx libnginx-mod-http-lua lua-resty-core
-TEST_PACKAGES += procps libnginx-mod-nchan chromium chromium-driver lua-dbi-sqlite3
+TEST_PACKAGES += procps libnginx-mod-nchan lua-dbi-sqlite3
+BROWSER_PACKAGES = chromium chromium-driver
 
 RUN_EXAMPLE = $(MAKE) --no-print-directory run-example
 

@@ -24,17 +24,20 @@ local function sold_in_feed(stock)
 end
 
 for _, product in ipairs(catalog.products) do
-  local stock, items = product.stock, { reserved = 0, sold = 0, cancelled = 0, expired = 0 }
-  local seen, per_buyer, most = {}, {}, 0
+  local stock, items = product.stock, { waiting = 0, reserved = 0, sold = 0, cancelled = 0, expired = 0 }
+  local seen, per_buyer, most, units, distinct_units = {}, {}, 0, {}, 0
 
   -- A reservation may lapse during the walk, so the counts are read on both sides of it.
   local before = assert(stock:counts())
   for order in stock:orders() do
     if not seen[order.id] then -- the iterator may repeat an order
       seen[order.id], items[order.state] = true, items[order.state] + order.count
-      if order.state == "reserved" or order.state == "sold" then
+      if order.state ~= "cancelled" and order.state ~= "expired" then
         per_buyer[order.buyer] = (per_buyer[order.buyer] or 0) + order.count
         most = math.max(most, per_buyer[order.buyer])
+      end
+      for _, unit in ipairs(order.state == "sold" and order.units or {}) do
+        distinct_units, units[unit] = distinct_units + (units[unit] and 0 or 1), true
       end
     end
   end
@@ -50,5 +53,8 @@ for _, product in ipairs(catalog.products) do
   local sum = ("%d available + %d reserved + %d sold"):format(available, reserved, sold)
   check(available + reserved + sold == product.items, "%s is the %d put in", sum, product.items)
   check(most <= product.per_buyer, "no buyer has more than %d items (the most is %d)", product.per_buyer, most)
+  if product.units then
+    check(distinct_units == sold, "no seat was sold twice")
+  end
 end
 os.exit(passed and 0 or 1)

@@ -1,6 +1,6 @@
 -- The /metrics route. A scrape reaches one worker, so each worker copies its figures to shared memory every second.
 local cjson = require("cjson").new()
-local prometheus = require "prometheus"
+local prometheus = require "redlatch.prometheus"
 
 cjson.encode_invalid_numbers(true) -- the last bucket's bound is math.huge
 

@@ -3,145 +3,97 @@ local catalog = require "catalog"
 local cjson = require "cjson"
 local redlatch = require "redlatch"
 
-local client, products = catalog.client, catalog.products
-local RATE, LATEST = { rate = 10, per = 10 }, 8
+local client, room, products = catalog.client, catalog.room, catalog.products
+local RATE = { rate = 10, per = 10 }
+local CANNOT_BE_SOLD = { sold_out = true, taken = true, over_limit = true, cancelled = true }
 
 local orders = {}
 
--- `items` is as in { lamp = 2, bulb = 1 }. Returns their cart, and the product of each line.
-local function cart_of(items)
+-- `items` is as in { lamp = 2, seat = { "A1" } }. Returns their cart, and the product of each line. A cart cannot join
+-- a wait list, so a product that has one is sold by its own stock when it is ordered alone.
+local function seller_of(items)
   local lines, chosen = {}, {}
   for _, product in ipairs(products) do
     if items[product.id] then
       lines[#lines + 1], chosen[#chosen + 1] = { product.stock, items[product.id] }, product
     end
   end
-  return redlatch.cart(lines), chosen
+  return #chosen == 1 and chosen[1].wait_list and chosen[1].stock or redlatch.cart(lines), chosen
 end
 
 -- Every line has the whole cart as its data, so any one of them describes the order.
-local function describe(line)
-  local items = cjson.decode(line.data)
-  return { id = line.id, buyer = line.buyer, state = line.state, expires_at = line.expires_at, items = items }
+local function describe(order, ...)
+  if not order then
+    return nil, ...
+  end
+  local line = order.lines and order.lines[1] or order
+  local answer = { id = line.id, buyer = line.buyer, state = line.state, items = cjson.decode(line.data) }
+  answer.expires_at, answer.place = line.expires_at, line.place
+  return answer
 end
 
-local function answer(order, ...)
-  return order and describe(order.lines[1]), ...
-end
-
---- The detail of a refusal is the product at fault, or the seconds to wait.
-function orders.reserve(id, buyer, items)
-  local allowed, message, code, detail = client:rate_limiter("shop:rate:" .. buyer, RATE):try()
+--- Only for a visitor who has been let in. The detail of a refusal is the product at fault, or the seconds to wait.
+function orders.reserve(visitor, id, buyer, items)
+  local allowed, message, code, detail = room:check(visitor)
+  if allowed then
+    allowed, message, code, detail = client:rate_limiter("shop:rate:" .. buyer, RATE):try()
+  end
   if not allowed then
     return nil, message, code, detail
   end
-  local cart, chosen = cart_of(items)
+  local seller, chosen = seller_of(items)
+  local request = { order = id, buyer = buyer, data = cjson.encode(items) }
+  if seller == chosen[1].stock then
+    request.count, request.wait_list = items[chosen[1].id], true
+  end
   local order
-  order, message, code, detail = cart:reserve { order = id, buyer = buyer, data = cjson.encode(items) }
-  return answer(order, message, code, chosen[detail])
+  order, message, code, detail = seller:reserve(request)
+  return describe(order, message, code, chosen[detail or 1])
 end
 
+--- A cancelled order whose payment was given back has the state "returned".
 function orders.find(id)
+  local order, message, code
   for _, product in ipairs(products) do
-    local line, message, code = product.stock:order(id)
+    order, message, code = describe(product.stock:order(id))
     if code ~= "no_order" then
-      return line and describe(line), message, code
+      break
     end
   end
-  return nil, "no_order", "no_order"
-end
-
-function orders.cancel(id)
-  local order, message, code = orders.find(id)
-  if not order then
-    return nil, message, code
-  end
-  return answer(cart_of(order.items):unreserve(id))
-end
-
-local function settle_payment(hold, order)
-  local refund_key = "{shop}:refunded:" .. order.id
-  local refunded, message, code = hold:call("EXISTS", refund_key)
-  if refunded ~= 0 then
-    return nil, message or "refunded", code or "refunded"
-  end
-  local sale
-  sale, message, code = cart_of(order.items):confirm(order.id, { late = true })
-  if code == "sold_out" or code == "over_limit" or code == "cancelled" then
-    -- Items may come back before the callback is repeated, and must not be sold for a payment that was returned.
-    refunded, message, code = hold:call("SET", refund_key, code)
-    return nil, message or "refunded", refunded and "refunded" or code
-  elseif sale and sale.changed then
-    ngx.log(ngx.NOTICE, "shop: here a real shop sends the receipt, once")
-  end
-  return answer(sale, message, code)
-end
-
---- The money has been taken. This news may come late, twice, or both. The code "refunded" means: give it back.
-function orders.paid(id)
-  local order, message, code = orders.find(id)
-  if not order then
-    return nil, message, code
-  end
-  local function outcome(held, ...)
-    if held then
-      return ...
-    end
-    return nil, ...
-  end
-  return outcome(client:lock("{shop}:payment:" .. id, { lease = 5 }):with(2, settle_payment, order))
-end
-
---- Stands in for the payment provider, who is asked for money only while the order is reserved, and then calls back.
-function orders.pay(id)
-  local order, message, code = orders.find(id)
-  if order and order.state == "reserved" then
-    return orders.paid(id)
-  elseif order and order.state ~= "sold" then
-    return nil, order.state, order.state
+  if order and order.state == "cancelled" then
+    local returned
+    returned, message, code = client:call("EXISTS", "shop:returned:" .. id)
+    order.state = returned == 1 and "returned" or "cancelled"
+    return returned and order, message, code
   end
   return order, message, code
 end
 
--- Adds the orders at the end of a product's feed to `by_id`, each as its newest event has it.
-local function read_latest(product, by_id)
-  local entries, message, code = client:call("XREVRANGE", product.stock:feed_key(), "+", "-", "COUNT", 4 * LATEST)
-  for _, entry in ipairs(entries or {}) do
-    local event = {}
-    for at = 1, #entry[2], 2 do
-      event[entry[2][at]] = entry[2][at + 1]
-    end
-    by_id[event.order] = by_id[event.order]
-      or { at = tonumber(event.at_ms), buyer = event.buyer, state = event.state, items = cjson.decode(event.data) }
-  end
-  return entries, message, code
+function orders.cancel(order)
+  return describe(seller_of(order.items):unreserve(order.id))
 end
 
---- The counts, the rules and the latest orders. Those have no ids, since whoever knows an id can cancel its order.
-function orders.status()
-  local status, by_id = { products = {}, latest = {} }, {}
-  for at, product in ipairs(products) do
-    local counts, message, code = product.stock:counts()
-    local rules, entries
-    if counts then
-      rules, message, code = product.stock:rules()
-    end
-    if rules then
-      entries, message, code = read_latest(product, by_id)
-    end
-    if not entries then
-      return nil, message, code
-    end
-    status.products[at] = { id = product.id, title = product.title, counts = counts, rules = rules }
+--- The money has been taken. This news may come late, twice, or both. A late confirm that is refused cancels the order
+--- for good, so no repeat can sell what was paid back.
+function orders.paid(order)
+  local sale, message, code = seller_of(order.items):confirm(order.id, { late = true })
+  if CANNOT_BE_SOLD[code] then
+    local noted
+    noted, message, code = client:call("SET", "shop:returned:" .. order.id, code)
+    order.state, order.expires_at = "returned", nil
+    return noted and order, message, code
+  elseif sale and sale.changed then
+    ngx.log(ngx.NOTICE, "shop: here a real shop sends the receipt, once")
   end
-  for _, order in pairs(by_id) do
-    table.insert(status.latest, order)
+  return describe(sale, message, code)
+end
+
+--- Stands in for the payment provider, who takes the money and then calls back.
+function orders.pay(order)
+  if order.state == "cancelled" or order.state == "waiting" then
+    return nil, order.state, order.state
   end
-  table.sort(status.latest, function(a, b)
-    return a.at > b.at
-  end)
-  status.latest = status.latest[1] and { unpack(status.latest, 1, math.min(#status.latest, LATEST)) }
-  return status
+  return orders.paid(order)
 end
 
 return orders

@@ -89,6 +89,11 @@ function Browser:fill(selector, text)
   act(self, selector, "value", { text = text })
 end
 
+--- Sends a command of Chromium's DevTools protocol.
+function Browser:devtools(name, parameters)
+  return command("POST", self.url .. "/goog/cdp/execute", { cmd = name, params = parameters or {} })
+end
+
 function Browser:stop()
   command("DELETE", self.url)
   self.driver:stop()

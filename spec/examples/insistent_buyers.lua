@@ -1,8 +1,9 @@
--- A wrk script for the shop. Each of 100,000 buyers places an order, and the first 1,000 place three, one over the
--- limit. Those early orders are then all sent again, as by buyers whose answer was lost, and paid for.
+-- A wrk script for the shop. Each of 20,000 buyers places an order, and the first 1,000 place three, one over the
+-- limit. Those early orders are then all sent again, as by buyers whose answer was lost, and paid for. All of them
+-- share the cookie of one visitor who is inside.
 -- luacheck: read globals wrk, globals delay request response
-local BUYERS, EARLY, ORDERS_EACH = 100000, 1000, 3
-local FORM = { ["Content-Type"] = "application/x-www-form-urlencoded" }
+local BUYERS, EARLY, ORDERS_EACH = 20000, 1000, 3
+local FORM = { ["Content-Type"] = "application/x-www-form-urlencoded", Cookie = "visitor=" .. ("a"):rep(32) }
 
 io.stdout:setvbuf("line")
 

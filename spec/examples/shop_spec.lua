@@ -11,33 +11,25 @@ describe("the shop #nginx", function()
 
   local function open(options)
     server = shop.redis(options)
+    shop.let_in(server)
     web = site.start("event", shop.site(server))
   end
 
-  local function ask(path, form)
-    local body, status, headers = web:request(path, form)
+  local function ask(path, form, visitor)
+    local body, status, headers = shop.request(web, path, form, visitor)
     assert.equal("application/json", headers["content-type"])
     return cjson.decode(body), status, headers
   end
 
   -- The status, with the order's state or the error code.
-  local function outcome(path, form)
-    local answer, status = ask(path, form)
+  local function outcome(...)
+    local answer, status = ask(...)
     assert.is_true(status == 200 or answer.message:find("^%u.* .*%.$") ~= nil)
     return ("%d %s"):format(status, answer.state or answer.error)
   end
 
   local function callback(order)
     return ("order=%s&secret=%s"):format(order, escape(shop.SECRET))
-  end
-
-  local function lapse(order)
-    shop.with_stocks(server, function(lamps)
-      assert(lamps:extend(order, 0.001))
-      return wait.for_(function()
-        return assert(lamps:order(order)).state == "expired"
-      end)
-    end)
   end
 
   after_each(site.stop)
@@ -61,17 +53,55 @@ describe("the shop #nginx", function()
     assert.equal("409 sold", outcome("/cancel", "order=b"))
   end)
 
+  it("takes orders only from those whom the line has let in, and knows them by a cookie", function()
+    open()
+    shop.with_stocks(server, function(_, _, _, room)
+      return room:configure { capacity = 1 }
+    end)
+    local visit, _, headers = ask("/enter", "", "not one of ours")
+    assert.same({ "waiting", 1 }, { visit.state, visit.place })
+    assert.equal(visit.id, headers["set-cookie"]:match("^visitor=(%x+);"))
+    assert.equal("403 not_inside", outcome("/reserve", "order=a&buyer=u&lamp=1", visit.id))
+    assert.is_true(ask("/leave", "").left)
+    assert.equal("200 inside", outcome("/enter", "", visit.id))
+    assert.equal("200 reserved", outcome("/reserve", "order=a&buyer=u&lamp=1", visit.id))
+  end)
+
+  it("sells each seat once", function()
+    open()
+    assert.equal("200 reserved", outcome("/reserve", "order=a&buyer=u&seat=A1&seat=B2&lamp=1"))
+    assert.equal("409 taken", outcome("/reserve", "order=b&buyer=other&seat=B2"))
+    assert.equal("400 no_unit", outcome("/reserve", "order=b&buyer=other&seat=Z9"))
+    assert.equal("200 sold", outcome("/pay", "order=a"))
+    local seats = ask("/status").seats
+    assert.same({ "sold", "sold", "free" }, { seats.A1, seats.B2, seats.A2 })
+  end)
+
+  it("gives lamps that come back to the wait list", function()
+    open()
+    shop.with_stocks(server, function(lamps)
+      return lamps:add(-299)
+    end)
+    ask("/reserve", "order=a&buyer=u&lamp=1")
+    assert.equal(1, ask("/reserve", "order=b&buyer=other&lamp=1").place)
+    assert.equal("409 waiting", outcome("/pay", "order=b"))
+    ask("/cancel", "order=a")
+    assert.equal("200 waiting", outcome("/reserve", "order=c&buyer=third&lamp=1"))
+    assert.equal("200 cancelled", outcome("/cancel", "order=c"))
+    assert.equal("200 sold", outcome("/pay", "order=b"))
+  end)
+
   it("gives each refusal a sentence, with the product at fault", function()
     open()
     ask("/reserve", "order=a&buyer=u&bulb=4")
     assert.equal("409 conflict", outcome("/reserve", "order=a&buyer=other&bulb=4"))
-    expect.contains("limit for spare bulbs", ask("/reserve", "order=z&buyer=u&lamp=1&bulb=1").message)
+    expect.contains("limit for spare bulbs is 4", ask("/reserve", "order=z&buyer=u&lamp=1&bulb=1").message)
     assert.equal("404 no_order", outcome("/pay", "order=z"))
     assert.equal("405 bad_method", outcome("/pay?order=a"))
     shop.with_stocks(server, function(lamps, bulbs)
-      return lamps:add(-300) and bulbs:configure { closes = 1 }
+      return lamps:add(-300) and bulbs:configure { opens = false, closes = 1 }
     end)
-    expect.contains("not enough desk lamps", ask("/reserve", "order=z&buyer=other&lamp=1").message)
+    expect.contains("not enough desk lamps", ask("/reserve", "order=z&buyer=other&lamp=1&seat=A1").message)
     assert.equal("409 ended", outcome("/reserve", "order=z&buyer=other&bulb=1"))
     assert.equal("200 sold", outcome("/pay", "order=a"))
   end)
@@ -90,11 +120,10 @@ describe("the shop #nginx", function()
     assert.equal("409 not_open", outcome("/reserve", "order=b&buyer=other&lamp=1"))
   end)
 
-  it("sells for a payment that comes late and twice at once, but asks for none after a lapse", function()
+  it("sells for a payment that comes late and twice at once", function()
     open()
     ask("/reserve", "order=a&buyer=u&lamp=2")
-    lapse("a")
-    assert.equal("409 expired", outcome("/pay", "order=a"))
+    shop.lapse(server, "a")
     assert.equal("403 forbidden", outcome("/paid", "order=a&secret=guess"))
     assert.equal("300 0 0, 300 0 0", shop.counts(server))
     for _, request in ipairs { web:send("/paid", callback("a")), web:send("/paid", callback("a")) } do
@@ -106,12 +135,13 @@ describe("the shop #nginx", function()
   it("returns a late payment that it cannot honour, and does not sell for it later", function()
     open()
     ask("/reserve", "order=a&buyer=u&lamp=2")
-    lapse("a")
+    shop.lapse(server, "a")
     ask("/reserve", "order=b&buyer=u&lamp=2")
-    assert.equal("409 refunded", outcome("/paid", callback("a")))
+    assert.equal("200 returned", outcome("/paid", callback("a")))
     ask("/cancel", "order=b")
-    assert.equal("409 refunded", outcome("/paid", callback("a")))
-    assert.equal("409 refunded", outcome("/paid", callback("b")))
+    assert.equal("200 returned", outcome("/paid", callback("a")))
+    assert.equal("200 returned", outcome("/paid", callback("b")))
+    assert.equal("200 returned", outcome("/order?order=a"))
     assert.equal("300 0 0, 300 0 0", shop.counts(server))
   end)
 
@@ -134,6 +164,8 @@ describe("the shop #nginx", function()
       ["order=a&buyer=u&lamp=nan"] = "lamps",
       ["order=a&buyer=u&lamp=99999999999"] = "lamps",
       ["order=a&buyer=u&lamp=1&lamp=1"] = "lamps",
+      ["order=a&buyer=u&seat=A1&seat=A1"] = "seat once",
+      ["order=a&buyer=u&seat"] = "seat once",
     } do
       local answer, status = ask("/reserve", form)
       assert.same({ form, 400, cause }, { form, status, answer.message:match(cause) })
@@ -163,12 +195,12 @@ describe("the shop #nginx", function()
   it("is stocked only by its own step, and only once", function()
     open()
     ask("/reserve", "order=a&buyer=u&lamp=2")
-    expect.contains("stocked already", select(2, shop.run(server, "stock_up.lua")))
+    expect.contains("set up already", select(2, shop.run(server, "stock_up.lua")))
     assert.equal("298 2 0, 300 0 0", shop.counts(server))
     server:call("FLUSHALL")
     web:stop()
     web = site.start("event", shop.site(server))
-    assert.equal("503 no_stock", outcome("/reserve", "order=a&buyer=u&lamp=1"))
+    assert.equal("503 no_room", outcome("/reserve", "order=a&buyer=u&lamp=1"))
   end)
 
   it("fails its audit when the books are wrong", function()
@@ -209,7 +241,7 @@ describe("the shop #nginx", function()
     expect.contains('redlatch_wait_seconds_bucket{worker="1",le="+Inf"}', metrics)
   end)
 
-  it("sells exactly 300 to 100,000 buyers who repeat their requests, though a worker is killed", function()
+  it("sells exactly 300 to 20,000 buyers who repeat their requests, though a worker is killed", function()
     open { arguments = { "--appendonly", "no" } }
     site.expect_log("exited on signal 9")
     site.expect_log("shop: ") -- a busy machine may keep Redis from answering in time

@@ -1,31 +1,34 @@
 // Buyers' text only ever reaches the page through textContent.
+import { SUMMARIES, countdown, estimate, listItems } from "./text.js";
+
 const $ = (selector) => document.querySelector(selector);
 const form = $("#cart");
 
-const NO_ANSWER = "The shop is not answering. It is safe to try again.";
-const SUMMARIES = {
-  reserved: (order) => `${listItems(order.items)} reserved for ${order.buyer}.`,
-  sold: (order) => `Paid for ${listItems(order.items)}. Thank you, ${order.buyer}.`,
-  cancelled: () => "Cancelled. The items are back on sale.",
-  expired: () => "Your reservation ran out, and the items went back on sale.",
-};
+// Has `attempt`, an order's id from before it is sent until the shop has answered, so that a retry cannot order twice.
+// And `order`, the last id that the shop accepted, so that a reload or a second tab finds it.
+let saved = {};
+try {
+  saved = localStorage ?? saved;
+} catch {
+  // Storage is blocked, so the ids last as long as the page.
+}
 
-// The order's id is saved before it is first sent, and kept until the order has ended. So a retry cannot order twice,
-// and a reload or a second tab finds the order again.
-const savedId = () => localStorage.getItem("order");
-let order = null; // as the shop last described it
+// As the shop last described them.
+let status, visit, order, problem, outage;
+let absentId; // an attempt that never arrived, which is not asked for again
 let sending = false;
 let sent = 0; // tells a poll that its answer is out of date
-let opens = 0;
 let clockOffset = 0;
+let lineTimer;
 
 const secondsUntil = (time) => Math.max(0, Math.ceil(time - Date.now() / 1000 - clockOffset));
-const minutes = (seconds) => `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
-
-function listItems(items) {
-  const names = ["lamp", "bulb"].filter((name) => items[name]);
-  return names.map((name) => `${items[name]} ${name}${items[name] > 1 ? "s" : ""}`).join(" and ");
-}
+const opensIn = () => secondsUntil(Math.max(...status.products.map(({ rules }) => rules.opens ?? 0)));
+const hasEnded = () => status.products.every(({ rules }) => secondsUntil(rules.closes ?? Infinity) === 0);
+const isSoldOut = () => status.products.every(({ counts }) => counts.available + counts.reserved === 0);
+const isInside = () => visit?.state === "inside" && secondsUntil(visit.expires_at) > 0;
+const isInLine = () => visit && visit.state !== "inside";
+const isLive = () => order?.state === "reserved" || order?.state === "waiting";
+const byProduct = (pick) => Object.fromEntries(status.products.map((product) => [product.id, pick(product)]));
 
 function element(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
@@ -36,54 +39,71 @@ function say(selector, text) {
   if ($(selector).textContent !== text) $(selector).textContent = text;
 }
 
-// Gives the shop's answer, which has an `error` and a `message` if it is a refusal.
+// Gives the shop's answer, which has an `error` and a `message` if it is a refusal. With `inDoubt` it may have acted.
 async function ask(route, fields) {
   try {
     const request = fields && { method: "POST", body: new URLSearchParams(fields) };
-    const answer = await (await fetch(route, { ...request, signal: AbortSignal.timeout(5000) })).json();
+    const response = await fetch(route, { ...request, signal: AbortSignal.timeout(5000) });
+    const answer = await response.json();
     clockOffset = answer.now - Date.now() / 1000;
-    return answer;
+    return { ...answer, inDoubt: response.status >= 500 };
   } catch {
-    return { error: "no_answer", message: NO_ANSWER };
+    return { error: "no_answer", message: "The shop is not answering. It is safe to try again.", inDoubt: true };
   }
 }
 
-function showCart() {
-  const reserved = order?.state === "reserved";
-  for (const input of form.querySelectorAll("input")) input.disabled = reserved;
-  $("#reserve").disabled = sending || reserved || secondsUntil(opens) > 0;
-  $("#pay").disabled = $("#cancel").disabled = sending || !reserved;
-  say("#summary", order ? SUMMARIES[order.state](order) : "");
-  if (reserved) say("#countdown", `${minutes(secondsUntil(order.expires_at))} left to pay.`);
-  else say("#countdown", secondsUntil(opens) > 0 ? `The sale opens in ${minutes(secondsUntil(opens))}.` : "");
+function describeTurn() {
+  if (hasEnded()) return ["The sale has ended."];
+  if (isSoldOut()) return ["Everything has sold out."];
+  if (opensIn()) return ["The sale has not opened yet.", `It opens in ${countdown(opensIn())}. The first places are drawn by lot.`];
+  if (isInside()) return ["It is your turn.", isLive() ? "" : `${countdown(secondsUntil(visit.expires_at))} left to order.`];
+  if (visit?.place) return [`You are number ${visit.place} in line.`, estimate(visit.eta)];
+  return visit ? [visit.message ?? "Finding your place in line."] : ["Your turn is over.", "Reserve puts you in line again."];
 }
 
-function setOrder(latest) {
-  if (latest?.state !== order?.state && $("#problem").textContent === NO_ANSWER) say("#problem", "");
-  order = latest;
-  if (order?.state === "reserved") {
-    const fields = { buyer: order.buyer, lamp: 0, bulb: 0, ...order.items };
-    for (const name in fields) form.elements[name].value = fields[name];
+function show() {
+  say("#offline", outage ?? "");
+  if (!status) return;
+  const [turn, wait = ""] = describeTurn();
+  const isOnSale = !opensIn() && !hasEnded() && !isSoldOut();
+  say("#turn", turn);
+  say("#wait", wait);
+  say("#left", isOnSale ? `${listItems(byProduct(({ counts }) => counts.available))} left.` : "");
+
+  for (const input of form.querySelectorAll("input")) {
+    input.disabled = isLive() || (input.name === "seat" && !input.checked && status.seats[input.value] !== "free");
   }
-  showCart();
+  $("#reserve").disabled = sending || isLive() || !isOnSale || isInLine() || (saved.order && !order);
+  $("#pay").disabled = sending || (order?.state !== "reserved" && order?.state !== "expired");
+  $("#cancel").disabled = sending || !isLive();
+  say("#summary", order ? SUMMARIES[order.state](order, byProduct(({ counts }) => counts).lamp) : "");
+  const toPay = order?.state === "reserved" ? `${countdown(secondsUntil(order.expires_at))} left to pay.` : "";
+  say("#countdown", sending ? "One moment…" : toPay);
+  say("#problem", problem?.message ?? "");
 }
 
-function showStatus({ products, latest = [] }) {
-  for (const { id, counts } of products) {
-    const { available, reserved, sold } = counts;
+function showStocks() {
+  say("#terms", `At most ${listItems(byProduct(({ rules }) => rules.per_buyer))} for each buyer.`);
+  for (const { id, counts } of status.products.filter(({ id }) => id !== "seat")) {
+    const { available, reserved, sold, waiting } = counts;
     const total = available + reserved + sold;
     say(`#${id} strong`, `${available}`);
     say(`#${id} .headline span`, sold === total ? "left: sold out" : `of ${total} left`);
     say(`#${id} .legend .sold + b`, `${sold}`);
     say(`#${id} .legend .reserved + b`, `${reserved}`);
+    if (id === "lamp") say("#wait-list", waiting ? `${waiting} on the wait list` : "");
     const state = (i) => (i < sold ? "sold" : i < sold + reserved ? "reserved" : "available");
     $(`#${id} .shelf`).replaceChildren(...Array.from({ length: total }, (_, i) => element("i", state(i))));
   }
-  const limits = Object.fromEntries(products.map(({ id, rules }) => [id, rules.per_buyer]));
-  say("#terms", `At most ${listItems(limits)} for each buyer.`);
-  opens = Math.max(...products.map(({ rules }) => rules.opens ?? 0));
+  for (const name of Object.keys(status.seats).sort()) {
+    if (!$(`#seats [value=${name}]`)) {
+      const box = Object.assign(element("input", ""), { type: "checkbox", name: "seat", value: name });
+      $("#seats").appendChild(element("label", "", name)).append(box);
+    }
+    $(`#seats [value=${name}]`).parentNode.className = status.seats[name];
+  }
   $("#latest").replaceChildren(
-    ...latest.map(({ buyer, items, state }) => {
+    ...(status.latest ?? []).map(({ buyer, items, state }) => {
       const row = element("li", "");
       row.append(element("bdi", "buyer", buyer), element("span", "items", listItems(items)));
       row.append(element("span", `state ${state}`, state));
@@ -92,46 +112,102 @@ function showStatus({ products, latest = [] }) {
   );
 }
 
+// A refusal is shown for only as long as it is true.
+function reviewProblem() {
+  const wanted = new FormData(form);
+  const isOver = {
+    sold_out: () => byProduct(({ counts }) => counts.available)[problem.product] >= wanted.get(problem.product),
+    taken: () => wanted.getAll("seat").every((seat) => status.seats[seat] === "free"),
+    not_open: () => !opensIn(),
+    ended: () => !hasEnded(),
+    not_inside: isInside,
+    busy: () => !secondsUntil(problem.now + 10),
+  };
+  if (problem.inDoubt) problem.message = "That got no answer. It is safe to try again.";
+  else if (status.at > problem.now && isOver[problem.error]?.()) problem = null;
+}
+
+function setOrder(latest) {
+  const hasChanged = latest.id !== order?.id || latest.state !== order.state;
+  if (hasChanged && problem?.inDoubt) problem = null;
+  if (latest.id === saved.attempt) delete saved.attempt;
+  saved.order = latest.id;
+  if (hasChanged && latest.state === "sold" && order) {
+    ask("leave", {}); // the next in line need not wait for this stay to end
+    clearTimeout(lineTimer);
+    visit = null;
+  }
+  order = latest;
+  if (!hasChanged) return;
+  const fields = isLive() ? { buyer: order.buyer, lamp: order.items.lamp ?? 0, bulb: order.items.bulb ?? 0 } : {};
+  for (const name in fields) form.elements[name].value = fields[name];
+  for (const box of form.querySelectorAll("[name=seat]")) box.checked = isLive() && order.items.seat?.includes(box.value);
+}
+
 async function refreshOrder() {
-  const id = savedId();
   const before = sent;
+  const id = saved.attempt && saved.attempt !== absentId ? saved.attempt : saved.order;
   if (!id || sending || (order?.id === id && order.state === "sold")) return;
   const answer = await ask(`order?${new URLSearchParams({ order: id })}`);
-  if (sent === before && (!answer.error || answer.error === "no_order")) setOrder(answer.error ? null : answer);
+  if (sent !== before) return;
+  if (!answer.error) setOrder(answer);
+  else if (answer.error === "no_order" && id === saved.attempt) absentId = id;
+  else if (answer.error === "no_order") {
+    delete saved.order;
+    order = null;
+  }
+}
+
+// Asks for the place in line when the room said to, until this visitor is let in.
+async function enter() {
+  clearTimeout(lineTimer);
+  const answer = await ask("enter", {});
+  if (!answer.inDoubt || !isInLine() || answer.error === "full") visit = answer;
+  if (!isInside()) lineTimer = setTimeout(enter, 1000 * (answer.retry_after ?? 2 + 3 * Math.random()));
+  show();
 }
 
 async function poll() {
-  const [status] = await Promise.all([ask("status"), refreshOrder()]);
-  if (!status.error) showStatus(status);
-  const outage = "The shop is not answering. These figures may be out of date.";
-  say("#offline", !status.error ? "" : status.error === "no_stock" ? status.message : outage);
-  showCart();
-  setTimeout(poll, 500);
+  const answer = await ask("status");
+  outage = answer.error && "The shop is not answering. These figures may be out of date.";
+  if (answer.error?.match(/no_stock|no_room/)) outage = answer.message;
+  if (!answer.error) {
+    status = answer;
+    showStocks();
+    show();
+    await refreshOrder();
+    if (problem) reviewProblem();
+  }
+  show();
+  setTimeout(poll, isInLine() ? 2000 : 500);
 }
 
 async function send(route, fields) {
-  sending = true;
-  sent += 1;
-  say("#problem", "");
-  showCart();
+  [sending, sent, problem, absentId] = [true, sent + 1, null, null];
+  show();
+  if (route === "reserve" && !isInside()) await enter();
   const answer = await ask(route, fields);
   sending = false;
-  if (answer.error) say("#problem", answer.message);
-  setOrder(answer.error ? order : answer);
+  if (!answer.error) setOrder(answer);
+  else problem = answer;
+  if (route === "reserve" && !answer.inDoubt && answer.error !== "conflict") delete saved.attempt;
+  if (answer.error === "not_inside" && !isInLine()) await enter();
+  show();
 }
 
 // A quick refusal enables the button again before the second half of a double click.
 $("#reserve").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (!savedId() || order?.id === savedId()) {
-    localStorage.setItem("order", crypto.getRandomValues(new Uint32Array(4)).join("-"));
-  }
-  order = null;
-  send("reserve", { order: savedId(), ...Object.fromEntries(new FormData(form)) });
+  saved.attempt ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
+  send("reserve", [["order", saved.attempt], ...new FormData(form)]);
 });
 for (const route of ["pay", "cancel"]) {
   $(`#${route}`).addEventListener("click", (event) => event.detail > 1 || send(route, { order: order.id }));
 }
-setInterval(showCart, 200);
+// A phone slows the timers of a tab in the background.
+document.addEventListener("visibilitychange", () => !document.hidden && isInLine() && enter());
+setInterval(show, 200);
+visit = {};
+enter();
 poll();

@@ -3,7 +3,7 @@
 local peer = require "spec.support.peer"
 local probe = require "spec.bench.probe"
 
-local NAME, VISITORS, ASKING = "bench:room", 1000000, 200000
+local NAME, VISITORS, ASKING = "bench:room", 1000000, 100000
 
 -- Moves the room's clock on by an hour, so that all in line have gone.
 local ALL_LEAVE = [[

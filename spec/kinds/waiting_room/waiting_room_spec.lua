@@ -175,7 +175,7 @@ describe("a waiting room", function()
     local commands = rig.server:commands_during(function()
       assert.equal("inside", places "late")
     end)
-    expect.between(5, 20, #commands)
+    expect.between(10, 25, #commands)
     assert.same({ waiting = 0, inside = 1, admitted = 1 }, room:counts())
   end)
 

@@ -1,7 +1,7 @@
 -- Passes over a slice of those who are too late, and forgets a slice of those who did not come back. Returns whether
 -- there may be more of either.
 return function(room, state)
-  local SLICE, clock = 48, state.clock
+  local SLICE, clock = 32, state.clock
   local before = string.format("(%d", clock - room.grace)
   local gone = redis.call("ZRANGEBYSCORE", KEY.due, "-inf", before, "LIMIT", "0", SLICE .. "")
   if gone[1] then
