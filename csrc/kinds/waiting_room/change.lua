@@ -1,8 +1,7 @@
 -- Changes the room as a whole.
-local action = ARG.action
+local action, write_rules = ARG.action, require("kinds.rules.lib.write")
 local room, refusal = require("kinds.waiting_room.lib.open")
 
--- Each is its new value, "-" to remove it, or false to leave it.
 local rules = {
   { "rule_capacity", MAYBE_ARG.capacity },
   { "rule_rate", MAYBE_ARG.rate },
@@ -14,17 +13,6 @@ local rules = {
   { "rule_limit", MAYBE_ARG.limit },
 }
 
-local function write_rules()
-  for _, rule in ipairs(rules) do
-    if rule[2] == "-" then
-      redis.call("HDEL", KEY.name, rule[1])
-    elseif rule[2] then
-      redis.call("HSET", KEY.name, rule[1], rule[2])
-    end
-  end
-  return 1
-end
-
 local function remove_visitors()
   redis.call("UNLINK", KEY.line, KEY.due, KEY.passed, KEY.kept, KEY.inside)
 end
@@ -34,7 +22,7 @@ local function init(now)
   local state = require("kinds.waiting_room.lib.state").first(now)
   redis.call("HSET", KEY.name, "redlatch_room", "1", "secret", redis.sha1hex(ARG.id .. now), "state", state)
   remove_visitors()
-  return write_rules()
+  return write_rules(rules)
 end
 
 local function configure()
@@ -42,7 +30,7 @@ local function configure()
   if opens and opens > 0 and closes and closes <= opens then
     return { ok = "config closes must be later than opens, and the room has the other one already: set both" }
   end
-  return write_rules()
+  return write_rules(rules)
 end
 
 return require("client.lib.at_most_once")(function(now)

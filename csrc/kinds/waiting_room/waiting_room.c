@@ -1,7 +1,6 @@
 /* The waiting room: a line of visitors who ask again when they are told to. Each method is one script call. */
-#include "client/inputs.h"
+#include "kinds/rules/rules.h"
 
-#define YEAR_3000 (INT64_C(32503680000) * RL_SECOND)
 #define MAX_VISITOR_ID 128
 #define BATCH 64
 
@@ -15,22 +14,16 @@ static const rl_key key_passed = {RL_OWN("passed")};
 static const rl_key key_kept = {RL_OWN("passed_until")};
 static const rl_key key_inside = {RL_OWN("inside")};
 
-static rl_slice spell_rule(const rl_value *rule, int64_t unit, rl_spelling *space) {
-    if (!rule->given)
-        return rl_text("");
-    return rule->is_false ? rl_text("-") : RL_NUMBER((rule->number + unit - 1) / unit);
-}
-
 RL_ARGUMENT(visitor, inputs->values[VISITOR].text)
 RL_ARGUMENT(span, RL_NUMBER(rl_ceil_ms(inputs->values[SPAN].number)))
-RL_ARGUMENT(capacity, spell_rule(&inputs->values[CAPACITY], 1, space))
-RL_ARGUMENT(rate, spell_rule(&inputs->values[RATE], 1, space))
-RL_ARGUMENT(opens, spell_rule(&inputs->values[OPENS], RL_MS, space))
-RL_ARGUMENT(closes, spell_rule(&inputs->values[CLOSES], RL_MS, space))
-RL_ARGUMENT(stay, spell_rule(&inputs->values[STAY], RL_MS, space))
-RL_ARGUMENT(grace, spell_rule(&inputs->values[GRACE], RL_MS, space))
-RL_ARGUMENT(keep, spell_rule(&inputs->values[KEEP], RL_MS, space))
-RL_ARGUMENT(limit, spell_rule(&inputs->values[LIMIT], 1, space))
+RL_ARGUMENT(capacity, rl_rule_spell(&inputs->values[CAPACITY], 1, space))
+RL_ARGUMENT(rate, rl_rule_spell(&inputs->values[RATE], 1, space))
+RL_ARGUMENT(opens, rl_rule_spell(&inputs->values[OPENS], RL_MS, space))
+RL_ARGUMENT(closes, rl_rule_spell(&inputs->values[CLOSES], RL_MS, space))
+RL_ARGUMENT(stay, rl_rule_spell(&inputs->values[STAY], RL_MS, space))
+RL_ARGUMENT(grace, rl_rule_spell(&inputs->values[GRACE], RL_MS, space))
+RL_ARGUMENT(keep, rl_rule_spell(&inputs->values[KEEP], RL_MS, space))
+RL_ARGUMENT(limit, rl_rule_spell(&inputs->values[LIMIT], 1, space))
 
 #include "kinds/waiting_room/change.lua.h"
 #include "kinds/waiting_room/check.lua.h"
@@ -87,8 +80,8 @@ static bool report_counts(const redisReply *reply, const rl_value *values, rl_re
 #define RULES(needs_capacity) \
     {"capacity", RL_WHOLE_NUMBER, CAPACITY, 0, RL_MAX_COUNT, .named = true, .required = (needs_capacity)}, \
     {"rate", RL_WHOLE_NUMBER, RATE, 1, RL_MAX_COUNT, .named = true, .or_false = true}, \
-    {"opens", RL_SECONDS, OPENS, 0, YEAR_3000, .named = true, .or_false = true}, \
-    {"closes", RL_SECONDS, CLOSES, 0, YEAR_3000, .named = true, .or_false = true}, \
+    {"opens", RL_SECONDS, OPENS, 0, RL_YEAR_3000, .named = true, .or_false = true}, \
+    {"closes", RL_SECONDS, CLOSES, 0, RL_YEAR_3000, .named = true, .or_false = true}, \
     {"stay", RL_SECONDS, STAY, RL_MS, RL_YEAR, .named = true, .or_false = true}, \
     {"grace", RL_SECONDS, GRACE, RL_MS, RL_YEAR, .named = true, .or_false = true}, \
     {"keep", RL_SECONDS, KEEP, 0, RL_YEAR, .named = true, .or_false = true}, \
@@ -105,31 +98,14 @@ static const rl_parameter extension[] = {
     {0},
 };
 
-/* The reply has the rules in the order of their parameters. */
 static bool report_rules(const redisReply *reply, const rl_value *values, rl_results *results) {
     (void)values;
-    results->open(results);
-    for (size_t at = 0; rules[at].name; at++) {
-        int64_t number;
-        if (rl_reply_is(rl_reply_at(reply, at), REDIS_REPLY_NIL))
-            continue;
-        if (!rl_reply_number(rl_reply_at(reply, at), &number) || number < 0 || number > YEAR_3000 / RL_MS)
-            return false;
-        if (rules[at].type == RL_SECONDS)
-            results->seconds(results, rules[at].name, number * RL_MS);
-        else
-            results->integer(results, rules[at].name, number);
-    }
-    results->close(results, NULL);
-    return true;
+    return rl_rules_report(reply, rules, results);
 }
 
 static const char *check_window(const rl_handle *room, const rl_value *values) {
     (void)room;
-    bool closes = values[CLOSES].given && !values[CLOSES].is_false;
-    return closes && values[OPENS].number && values[CLOSES].number <= values[OPENS].number
-               ? "closes must be later than opens"
-               : NULL;
+    return rl_rules_check_hours(&values[OPENS], &values[CLOSES]);
 }
 
 static const rl_method methods[] = {

@@ -79,6 +79,16 @@ describe("a waiting room", function()
     assert.is_true(rig.room:delete())
   end)
 
+  for _, word in ipairs { "line", "due" } do
+    it(("starts its line anew if the key %s is evicted"):format(word), function()
+      assert(rig.room:init { capacity = 0 })
+      assert.equal("1 2", rig.places("a", "b"))
+      rig.server:call("DEL", rig.server:call("KEYS", "room:redlatch:" .. word .. ":*")[1])
+      rig.serve_for(60)
+      assert.equal("1 2", rig.places("c", "a"))
+    end)
+  end
+
   it("gives calls that share a script what they would get one by one #heavy", function()
     assert(rig.room:init { capacity = 3, limit = 100, grace = 600 })
     local loop, outcomes, expected = require("cqueues").new(), {}, {}

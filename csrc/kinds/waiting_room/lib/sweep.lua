@@ -2,6 +2,10 @@
 -- there may be more of either.
 return function(room, state)
   local SLICE, clock = 32, state.clock
+  -- Only eviction parts these two. Those left in one alone could be neither passed over nor placed.
+  if redis.call("ZCARD", KEY.line) ~= redis.call("ZCARD", KEY.due) then
+    redis.call("UNLINK", KEY.line, KEY.due)
+  end
   local before = string.format("(%d", clock - room.grace)
   local gone = redis.call("ZRANGEBYSCORE", KEY.due, "-inf", before, "LIMIT", "0", SLICE .. "")
   if gone[1] then
