@@ -66,7 +66,7 @@ typedef struct rl_client {
 
     rl_map names, holders, permits, updates;
     rl_list ops, leases, wait_queues, presences;
-    size_t op_count, ops_before_close;
+    size_t op_count, ops_before_close, presence_users;
     size_t pending; /* what max_pending limits */
     rl_stats stats;
     rl_memory *memories;

@@ -224,14 +224,15 @@ rl_presence *rl_presence_for(rl_client *client, int slot) {
 
 void rl_presence_leave(rl_presence_user *user) {
     if (user->presence)
-        user->presence->user_count--;
+        user->presence->client->presence_users--;
     rl_list_remove(&user->link);
     user->presence = NULL;
 }
 
 void rl_presence_join(rl_presence *presence, rl_presence_user *user, rl_time window) {
     rl_presence_leave(user);
-    presence->window = presence->user_count++ == 0 ? window : rl_min(presence->window, window);
+    presence->client->presence_users++;
+    presence->window = rl_list_empty(&presence->users) ? window : rl_min(presence->window, window);
     user->presence = presence;
     rl_list_push(&presence->users, &user->link);
     /* The grant vouches for a window, so a hold that is over within a quarter of it needs no heartbeat. */

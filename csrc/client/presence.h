@@ -27,7 +27,6 @@ struct rl_presence_user {
 /* Lasts until the client's router closes. */
 typedef struct rl_presence {
     rl_list in_client, users;
-    size_t user_count;
     rl_client *client;
     rl_node *node;
     rl_presence_state state;

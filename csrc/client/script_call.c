@@ -48,10 +48,8 @@ static rl_request *build(const script_call *self) {
         request->takes = method->takes ? handle->kind->keeping : RL_NEED_NOT_BE_KEPT;
         request->harmless = self->effect == RL_READS;
         request->gives_back = self->effect == RL_RETURNS;
-        if (method->needs_replicas || self->effect == RL_ORDERS)
-            request->needs_replicas = method->needs_replicas ? method->needs_replicas : is_no_refusal;
-        else if (self->effect != RL_READS)
-            rl_request_confirm_if_all(request);
+        bool confirmed = self->effect == RL_ORDERS || (!request->harmless && request->router->config->confirm_all);
+        request->needs_replicas = method->needs_replicas ? method->needs_replicas : confirmed ? is_no_refusal : NULL;
     }
     return request;
 }

@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 
+#define REFUSAL_WORD "REDLATCH_LOST "
 #define REFUSAL_BYTES 8
 
 /* Goes on without its caller once it is sent, since automatic releases wait for its answer. */
@@ -16,7 +17,7 @@ typedef struct call {
     rl_scope *scope;
     rl_hold *guard;
     enum { KEEPS, RELEASES_AFTER, RELEASES_ITSELF } commit;
-    char refusal[2 * REFUSAL_BYTES + 1];
+    char refusal[sizeof REFUSAL_WORD + (size_t)2 * REFUSAL_BYTES];
 } call;
 
 rl_script *rl_guarded_script(rl_slice source) {
@@ -141,7 +142,6 @@ static rl_request *build_commit(const rl_command *command, const char *refusal) 
     rl_request *request = rl_script_request(inputs.handle->kind->commit, &inputs);
     if (request)
         request->repeatable = false;
-    rl_request_confirm_if_all(request);
     return request;
 }
 
@@ -158,8 +158,6 @@ static rl_request *build(rl_client *client, const rl_command *command, call *sen
     rl_request *request = script || !command->guard ? rl_request_new(&client->router, script) : NULL;
     if (!request)
         return NULL;
-    if (command->guard)
-        rl_request_confirm_if_all(request);
     request->pinned = command->node;
     request->slot = slot_for(client, command);
     request->foreign = command->script || rl_catalog_runs_code(command->words[0]);
@@ -170,12 +168,19 @@ static rl_request *build(rl_client *client, const rl_command *command, call *sen
     return request;
 }
 
+/* `unreplicated` says that the command ran, so the guard's refusal waits for no replica. */
+static bool has_run(const redisReply *reply) {
+    return reply->type != REDIS_REPLY_STATUS || !rl_slice_starts(rl_reply_text(reply), REFUSAL_WORD);
+}
+
 static void launch(call *self, const rl_command *command, rl_scope *scope) {
     rl_client *client = self->op.client;
     /* Random, and hidden from the caller's script, so that no reply of its own can be taken for the guard's. */
     rl_hex_encode((rl_slice){(const char *)client->random + sizeof client->random - REFUSAL_BYTES, REFUSAL_BYTES},
-                  self->refusal);
+                  stpcpy(self->refusal, REFUSAL_WORD));
     rl_request *request = build(client, command, self, &self->op.error);
+    if (request && command->guard && client->settings.config.confirm_all)
+        request->needs_replicas = has_run;
     self->op.error.code ? rl_op_finish(&self->op) : rl_op_send(&self->op, request, on_answer);
     if (!request)
         return;

@@ -89,7 +89,6 @@ rl_slice rl_lease_queue_id(const rl_lease *lease, rl_id *space);
 /* For a script about this lease. */
 rl_inputs rl_lease_inputs(const rl_lease *lease, rl_id *space);
 
-rl_time rl_drift(rl_time span);
 /* Until when a TTL is safe that was set no earlier than `from`. */
 rl_time rl_lease_safe_until(const rl_lease *lease, rl_time from, rl_time ttl);
 /* `ttl` may be less than the lease's own, which the watchdog then makes up. */

@@ -36,10 +36,9 @@ bool rl_takeover_unready(rl_takeover *takeover) {
 }
 
 bool rl_takeover_has_room(const rl_takeover *takeover, rl_error *error) {
-    const rl_presence *home = takeover->given_up ? NULL : home_of(takeover);
     size_t most = (size_t)(takeover->window / TIME_FOR_EACH);
-    return !home || home->user_count < most ||
-           rl_fail(error, RL_OVERLOADED, "with takeover = %g a client can have %zu holds on a server: lengthen it",
+    return takeover->given_up || takeover->name->client->presence_users < most ||
+           rl_fail(error, RL_OVERLOADED, "with takeover = %g a client can have %zu such holds: lengthen it",
                    rl_seconds(takeover->window), most);
 }
 

@@ -26,7 +26,7 @@ typedef struct rl_takeover {
 
 /* True while a first acquire would do well to wait for the presence. */
 bool rl_takeover_unready(rl_takeover *takeover);
-/* False, with an error, if its client has as many such holds on the node as could be recorded anew within a window. */
+/* False, with an error, if its client has as many such holds as could be recorded anew within a window. */
 bool rl_takeover_has_room(const rl_takeover *takeover, rl_error *error);
 /* Brings the record up to date, for a request that is about to carry it. Returns its number. */
 uint32_t rl_takeover_prepare(rl_takeover *takeover);

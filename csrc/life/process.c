@@ -9,6 +9,15 @@ static rl_list sets = {&sets, &sets};
 static bool initialised;
 static bool exiting; /* the exit handler is asleep in some set, so none may be freed */
 
+/* An outcome that nobody collects may be undone in Redis, and these are the parent's to undo. */
+static void settle_finished(rl_client *client) {
+    RL_EACH(at, &client->ops) {
+        rl_op *op = RL_CONTAINER(at, rl_op, in_client);
+        if (op->class->outlasts_close)
+            rl_op_collect(op);
+    }
+}
+
 /* The child owns nothing in Redis, and must release nothing there. */
 static void recover_from_fork(void) {
     exiting = false;
@@ -16,6 +25,7 @@ static void recover_from_fork(void) {
         RL_EACH(at, &RL_CONTAINER(in_all, rl_client_set, link)->clients) {
             rl_client *client = RL_CONTAINER(at, rl_client, in_set);
             rl_client_reset(client, "it belongs to the parent process");
+            settle_finished(client);
             client->identified = false;
             client->stats = (rl_stats){.holds = client->stats.holds};
         }

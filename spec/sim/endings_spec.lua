@@ -112,6 +112,20 @@ describe("a hold", function()
     end)
   )
 
+  for _, method in ipairs { "call", "commit" } do
+    it(
+      "that is gone gives lost to " .. method .. ", though its replica is gone too",
+      scene(function(world)
+        world:server().replicas = 1
+        local hold = assert(connected(world, { replicas = 1 }):lock("job"):try())
+        world:server().replicas = 0
+        world:redis("DEL", "job")
+        expect.failure("lost", hold[method](hold, "SET", "data", 1))
+        assert.equal("lost", (hold:state()))
+      end)
+    )
+  end
+
   it(
     "that was taken over is lost for an inner with too",
     scene(function(world)
