@@ -12,7 +12,7 @@ static rl_client *client_of(const rl_lease *lease) {
 }
 
 /* A hundredth for clocks that differ in rate, and 10 ms for Redis's rounding and for waking the holder. */
-static rl_time drift(rl_time span) {
+static rl_time rl_drift(rl_time span) {
     return span / 100 + 10 * RL_MS;
 }
 
@@ -30,7 +30,7 @@ static bool add_takeover(rl_lease *lease, const rl_options *options) {
     if ((lease->takeover = malloc(sizeof *lease->takeover)))
         *lease->takeover = (rl_takeover){.name = lease->handle->name,
                                          .window = window,
-                                         .safe_for = window - drift(window),
+                                         .safe_for = window - rl_drift(window),
                                          .outdated = renew_now,
                                          .owner = lease};
     return lease->takeover;
@@ -103,7 +103,7 @@ static rl_time trusted(const rl_lease *lease, rl_time ttl) {
 rl_time rl_lease_safe_until(const rl_lease *lease, rl_time from, rl_time ttl) {
     if (lease->handle->kind->grant != RL_GRANTS_HOLD)
         return RL_NEVER;
-    return from + trusted(lease, ttl) - drift(trusted(lease, ttl));
+    return from + trusted(lease, ttl) - rl_drift(trusted(lease, ttl));
 }
 
 static rl_time next_renewal(const rl_lease *lease, rl_time from, rl_time ttl) {
@@ -197,7 +197,7 @@ void rl_lease_lose(rl_lease *lease, const char *reason) {
         return;
     /* Nothing is left to clear of a fixed lease that ran its course. Permits may have been extended elsewhere. */
     bool may_linger = (lease->block_until_ms || lease->extension.cap) && !rl_lease_outlives_owner(lease);
-    bool expired = !lease->renew && !may_linger && rl_now() + drift(lease->ttl) >= lease->goal;
+    bool expired = !lease->renew && !may_linger && rl_now() + rl_drift(lease->ttl) >= lease->goal;
     lease->state = RL_LEASE_LOST;
     lease->loss = reason;
     rl_lease_ref(lease);

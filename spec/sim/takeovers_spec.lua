@@ -91,7 +91,7 @@ it(
     for i = 1, 1000 do
       assert(client:lock("job" .. i):try())
     end
-    expect.contains("1000 holds", expect.failure("overloaded", client:lock("more"):try()))
+    expect.contains("1000 such holds", expect.failure("overloaded", client:lock("more"):try()))
     assert.equal(0, world:redis("EXISTS", "more"))
     assert(client:lock("more"):try { takeover = 0.2 })
   end, { quiet = true, trace = false })
