@@ -2,7 +2,9 @@
 
 LUA      ?= lua5.4
 RUN_LUA  ?= $(LUA)
-BUILD    ?= .build
+# The builds that specs run have the module's assertions, and a folder of their own.
+export CHECKED ?= $(if $(filter test% suite% pass-% ready-% browser simulat% mutant% crowd chaos% nginx-asan openresty,$(MAKECMDGOALS)),yes,no)
+BUILD    ?= .build$(if $(filter yes,$(CHECKED)),/checked)
 # One spelling of the folder, since another would count as a changed setting and build everything again.
 override BUILD := $(patsubst $(CURDIR)/%,%,$(BUILD))
 CSRC     ?= csrc

@@ -24,6 +24,7 @@ build = {
   variables = {
     LUA = "rock",
     RUN_LUA = "$(LUA)",
+    CHECKED = "no",
     CI = "", -- a new compiler's warning must not fail an install
     CFLAGS = "$(CFLAGS)",
     LUA_INCDIR = "$(LUA_INCDIR)",

@@ -88,7 +88,7 @@ describe("the rock #heavy", function()
     run({ "git", "init", "--quiet" }, repository)
     run({ "git", "add", "." }, repository)
     run({ "git", "-c", "user.name=spec", "-c", "user.email=spec@localhost", "commit", "-qm", "Sources" }, repository)
-    run({ "env", "MAKEFLAGS=", "make", "source-rock" }, repository)
+    run({ "env", "MAKEFLAGS=", "CHECKED=no", "make", "source-rock" }, repository)
     local rocks = repository .. "/.build/rock"
     local _, listing = process.run { "unzip", "-l", rocks .. "/" .. ROCKSPEC:gsub("rockspec$", "src.rock") }
     expect.contains("lua/redlatch/init.lua", listing)

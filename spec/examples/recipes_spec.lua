@@ -91,7 +91,8 @@ describe("the recipe for", function()
       function histogram.observe(_, seconds, labels)
         samples[#samples + 1] = { table.concat(labels, " "), seconds }
       end
-      local own = require("redlatch").new { url = REDIS_URL, observe = observer { histogram = function() return histogram end } }
+      local prometheus = { histogram = function() return histogram end }
+      local own = require("redlatch").new { url = REDIS_URL, observe = observer(prometheus) }
       assert(own:lock("cart:42"):with(function()
         ngx.thread.wait(ngx.thread.spawn(function() own:lock("cart:42"):acquire(0.1) end))
       end))
