@@ -36,6 +36,7 @@ local function write_rules()
     redis.pcall("XADD", keys.feed, "MAXLEN", "0", id, "order", "")
   end
   stock = open(ledger, keys)
+  ledger.touch(stock)
 end
 
 local function wrong_form()
@@ -160,12 +161,8 @@ local outcome = at_most_once(function()
   local is_free = refusal and string.find(refusal.ok or "", "^no_stock")
   return (stock or is_free and (action == "init" or action == "delete")) and changes[action]() or refusal
 end, action == "delete")
-local is_change = type(outcome) == "number" and stock and (outcome > 0 or action ~= "init") and action ~= "delete"
-if is_change then
-  ledger.touch(stock)
-  if stock.w > 0 then
-    ledger.orders().catch_up(stock)
-  end
+if stock and stock.w > 0 then
+  ledger.orders().catch_up(stock)
 end
 ledger.flush()
-return type(outcome) == "number" and { outcome, is_change and stock.mark or nil } or outcome
+return type(outcome) == "number" and { outcome, stock and stock.mark or "-" } or outcome

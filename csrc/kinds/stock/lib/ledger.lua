@@ -22,7 +22,7 @@ local function later(writes, command, key, first, second)
   return writes or { words, [key] = words }
 end
 
--- Counts the script as a change to the stock, and gives the stock its mark.
+-- Counts the script as a change to the stock, which gets its next mark.
 --
 -- At maxmemory Redis refuses a script only its first write, and never a deletion. The first write here changes nothing
 -- and the deletion deletes nothing, so what gives back can go on, and what takes is told `ledger.full`. A script that
@@ -36,10 +36,10 @@ local function touch(stock, only_takes)
   end
   has_written, touched, stock.touched_before = true, stock, touched
   stock.order_words, stock.buyer_words = { "HSET", stock.orders, nil, nil }, { "HSET", stock.buyers, nil, nil }
-  if not stock.mark then
+  if not stock.has_changed then
     -- No server takes over within a millisecond of a change.
     local lineage = stock.checked == now_text and stock.lineage or require("kinds.stock.lib.epoch")(ledger, stock)
-    stock.mark = format("%s.%d", lineage, stock.changes + 1)
+    stock.has_changed, stock.mark = true, format("%s.%d", lineage, stock.changes + 1)
   end
 end
 

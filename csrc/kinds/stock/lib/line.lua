@@ -27,7 +27,7 @@ return function(ledger, stock, terms)
     line.may_record = line.may_record or line.in_doubt
   end
   if stock then
-    if seen ~= stock.last_mark and seen ~= "" then
+    if (seen ~= stock.mark or stock.has_changed) and seen ~= "" then
       local verify = require("kinds.stock.lib.verify")
       verify(ledger, stock, seen)
     end

@@ -2,7 +2,8 @@
 -- reply that says why not: a status if the name is free, and an error if it is taken.
 --
 -- stock.r and stock.s are the items that are reserved and sold, and stock.w the orders that wait. stock.shut is what
--- every new order is told. A stock `is_current` while nothing in it has lapsed, and no waiting order can be served.
+-- every new order is told, and stock.mark names its latest change.
+-- A stock `is_current` while nothing in it has lapsed, and no waiting order can be served.
 return function(ledger, keys)
   -- stylua: ignore
   local field = redis.pcall(
@@ -28,7 +29,7 @@ return function(ledger, keys)
     end
     return nil, { ok = "no_stock the stock was never set up, or has been deleted: call init first" }
   end
-  local last_mark, lineage, changes, checked, server, stopped =
+  local mark, lineage, changes, checked, server, stopped =
     string.match(field[9] or "", "^(([^.]+%.[^.]+)%.([^ ]+)) ([^ ]+) ([^ ]+) ?(.*)$")
   local first_key = format and 4 or 1
   local stock = {
@@ -45,7 +46,7 @@ return function(ledger, keys)
     longest = field[6] or "0",
     furthest = field[7] or "0",
     has_details = field[8],
-    last_mark = last_mark,
+    mark = mark or "-",
     lineage = lineage,
     changes = changes and changes + 0 or 0,
     checked = checked,

@@ -63,11 +63,11 @@ return function(ledger)
     return order
   end
 
-  -- The reply for an order: "<1 if it changed, or 0> <the stock's mark, or -> <its stored form>". If there are
+  -- The reply for an order: "<1 if it changed, or 0> <the stock's mark> <its stored form>". If there are
   -- details or a place in the wait list, it is a list of those three.
   local function report(order)
     local stock, place = order.stock, nil
-    local text = (order.changed and "1 " or "0 ") .. (stock.mark or "-") .. " " .. order.text
+    local text = (order.changed and "1 " or "0 ") .. stock.mark .. " " .. order.text
     if order.state == "w" then
       ledger.flush()
       place = redis.call("ZCOUNT", stock.keys.waiting, "-inf", string.match(order.extra, "%d+$"))

@@ -19,13 +19,8 @@ return function(ledger, lines, buyer, earlier, item)
   end
   local sells = state == "r" and buys
   local refusal = sells and earlier(item)
-  if refusal then
-    return refusal
+  for _, line in ipairs(sells and not refusal and lines or {}) do
+    ledger.orders().move(line.order, "s")
   end
-  for _, line in ipairs(lines) do
-    ledger.touch(line.stock)
-    if sells then
-      ledger.orders().move(line.order, "s")
-    end
-  end
+  return refusal or nil
 end

@@ -18,12 +18,11 @@ return function(ledger, lines)
   end
   local marks = {}
   for at, line in ipairs(lines) do
-    ledger.touch(line.stock)
-    marks[at] = line.stock.mark
     if not is_cancelled then
       line.order.extra = refusal and line.order.extra or extras[at]
       ledger.orders().move(line.order, refusal and "c" or "s")
     end
+    marks[at] = line.stock.mark
   end
   if refusal or is_cancelled then
     return { ok = (refusal and refusal.ok or "cancelled") .. " @" .. table.concat(marks, ",") }, at_fault

@@ -33,12 +33,8 @@ return function(ledger, earlier)
       local code = ({ s = "sold", c = "cancelled", e = "expired", w = action ~= "refund" and "waiting" })[state]
       return { ok = code or "not_sold" }
     end
-    for at = 1, #lines do
-      if moves then
-        move(lines[at].order, goal, goal == "r" and ledger.now + first.span, keep > 0 and keep, first.removes)
-      else
-        ledger.touch(lines[at].stock)
-      end
+    for at = 1, moves and #lines or 0 do
+      move(lines[at].order, goal, goal == "r" and ledger.now + first.span, keep > 0 and keep, first.removes)
     end
   end
 end
