@@ -130,6 +130,25 @@ static bool check_names(lua_State *L, int table, const rl_parameter *named, cons
     return rl_check_options(L, table, "options", others, names);
 }
 
+/* Pushes the value of each named parameter, or nil. False if the table has a field that is none of them. */
+static bool push_named(lua_State *L, int table, const rl_parameter *named) {
+    int first = lua_gettop(L) + 1, count = 0;
+    bool all_known = lua_istable(L, table);
+    while (named[count].name)
+        count++;
+    lua_settop(L, first + count); /* the last nil begins the walk */
+    for (bool walks = all_known; walks && lua_next(L, table);) {
+        rl_slice key = lua_type(L, -2) == LUA_TSTRING ? rl_to_slice(L, -2) : rl_text("");
+        int at = 0;
+        while (at < count && !(key.data[0] == named[at].name[0] && rl_slice_is(key, named[at].name)))
+            at++;
+        all_known &= at < count;
+        at < count ? lua_replace(L, first + at) : lua_pop(L, 1);
+    }
+    lua_settop(L, first + count - 1);
+    return all_known;
+}
+
 int rl_read_parameters(lua_State *L, int index, const rl_parameter *parameters, const char *others, rl_value *values) {
     static const rl_parameter none = {0};
     const rl_parameter *parameter = parameters ? parameters : &none, *named = parameter;
@@ -140,14 +159,12 @@ int rl_read_parameters(lua_State *L, int index, const rl_parameter *parameters, 
     rl_check_last(L, last);
     lua_settop(L, last);
     luaL_checkstack(L, 2 * RL_MAX_VALUES + LUA_MINSTACK, NULL);
-    has_table = has_table && check_names(L, table, named, others);
+    has_table = has_table && (push_named(L, table, named) || check_names(L, table, named, others));
 
     for (size_t slot = 0; slot < RL_MAX_VALUES; slot++)
         values[slot] = (rl_value){.text = RL_LITERAL("")};
     for (; parameter->name; parameter++, index++) {
-        if (parameter->named && !(has_table && rl_push_option(L, table, parameter->name)))
-            lua_pushnil(L);
-        int at = parameter->named ? lua_gettop(L) : index;
+        int at = parameter->named ? index + 1 : index; /* the named ones lie past the table */
         values[parameter->slot].number = parameter->fallback;
         if (parameter->required || !rl_is_absent(L, at))
             rl_read_value(L, at, parameter, &values[parameter->slot]);

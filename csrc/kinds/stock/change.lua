@@ -23,13 +23,8 @@ local function format_needed(least)
 end
 
 local function write_rules()
-  for _, rule in ipairs(rules) do
-    if rule[2] == "-" then
-      redis.call("HDEL", keys.totals, rule[1])
-    elseif rule[2] then
-      redis.call("HSET", keys.totals, rule[1], rule[2])
-    end
-  end
+  local write = require("kinds.rules.lib.write")
+  write(rules)
   -- The feed's ids begin above those of an earlier stock of this name, even one deleted in this millisecond.
   if MAYBE_ARG.rule_feed == "1" and redis.call("EXISTS", keys.feed) == 0 then
     local id = string.format("%d-%d", ledger.now, ledger.micros % 1000 * 1000)
@@ -165,4 +160,4 @@ if stock and stock.w > 0 then
   ledger.orders().catch_up(stock)
 end
 ledger.flush()
-return type(outcome) == "number" and { outcome, stock and stock.mark or "-" } or outcome
+return type(outcome) == "number" and { outcome, stock and (outcome > 0 or action ~= "init") and stock.mark } or outcome

@@ -1,9 +1,9 @@
 /* The stock: orders, rules and the feed of changes, each one script call. */
 #include "client/script_call.h"
+#include "kinds/rules/rules.h"
 #include "kinds/stock/inputs.h"
 #include "kinds/stock/long_poll.h"
 
-#define YEAR_3000 (INT64_C(32503680000) * RL_SECOND)
 #define MOST_NEW_UNITS 1000
 #define BATCH 100
 
@@ -11,23 +11,17 @@
 enum { CURSOR = RL_COUNT_SLOT + 1, BUYER, STATE, WAIT };
 enum { PER_BUYER = RL_COUNT_SLOT + 1, RESERVATION, OPENS, CLOSES, FEED, WAIT_LIST };
 
-static rl_slice spell_rule(const rl_value *rule, int64_t unit, rl_spelling *space) {
-    if (!rule->given)
-        return rl_text("");
-    return rule->is_false ? rl_text("-") : RL_NUMBER((rule->number + unit - 1) / unit);
-}
-
 RL_ARGUMENT(units, inputs->values[RL_COUNT_SLOT].text)
 RL_ARGUMENT(seen, rl_marks_spell(inputs->handle, space->bytes))
 RL_ARGUMENT(state, inputs->values[STATE].text)
 RL_ARGUMENT(cursor, inputs->values[CURSOR].text)
 RL_ARGUMENT(waits, RL_FLAG(inputs->values[WAIT].number))
-RL_ARGUMENT(rule_per_buyer, spell_rule(&inputs->values[PER_BUYER], 1, space))
-RL_ARGUMENT(rule_reservation, spell_rule(&inputs->values[RESERVATION], RL_MS, space))
-RL_ARGUMENT(rule_opens, spell_rule(&inputs->values[OPENS], RL_MS, space))
-RL_ARGUMENT(rule_closes, spell_rule(&inputs->values[CLOSES], RL_MS, space))
-RL_ARGUMENT(rule_feed, spell_rule(&inputs->values[FEED], 1, space))
-RL_ARGUMENT(rule_wait_list, spell_rule(&inputs->values[WAIT_LIST], 1, space))
+RL_ARGUMENT(rule_per_buyer, rl_rule_spell(&inputs->values[PER_BUYER], 1, space))
+RL_ARGUMENT(rule_reservation, rl_rule_spell(&inputs->values[RESERVATION], RL_MS, space))
+RL_ARGUMENT(rule_opens, rl_rule_spell(&inputs->values[OPENS], RL_MS, space))
+RL_ARGUMENT(rule_closes, rl_rule_spell(&inputs->values[CLOSES], RL_MS, space))
+RL_ARGUMENT(rule_feed, rl_rule_spell(&inputs->values[FEED], 1, space))
+RL_ARGUMENT(rule_wait_list, rl_rule_spell(&inputs->values[WAIT_LIST], 1, space))
 
 #include "kinds/stock/change.lua.h"
 #include "kinds/stock/feed.lua.h"
@@ -152,8 +146,8 @@ static bool report_events(const redisReply *reply, const rl_value *values, rl_re
 #define RULES \
     {"per_buyer", RL_WHOLE_NUMBER, PER_BUYER, 1, RL_MAX_COUNT, .named = true, .or_false = true}, \
     {"reservation", RL_SECONDS, RESERVATION, RL_MS, RL_YEAR, .named = true, .or_false = true}, \
-    {"opens", RL_SECONDS, OPENS, 0, YEAR_3000, .named = true, .or_false = true}, \
-    {"closes", RL_SECONDS, CLOSES, 0, YEAR_3000, .named = true, .or_false = true}, \
+    {"opens", RL_SECONDS, OPENS, 0, RL_YEAR_3000, .named = true, .or_false = true}, \
+    {"closes", RL_SECONDS, CLOSES, 0, RL_YEAR_3000, .named = true, .or_false = true}, \
     {"feed", RL_BOOLEAN, FEED, .named = true, .or_false = true}, \
     {"wait_list", RL_WHOLE_NUMBER, WAIT_LIST, 1, RL_MAX_COUNT, .named = true, .or_false = true}
 #define COUNT_OR_UNITS(least) \
@@ -167,33 +161,14 @@ static const rl_parameter addition[] = {COUNT_OR_UNITS(-RL_MAX_COUNT), {0}};
 static const rl_parameter removal[] = {
     {"units", RL_ID_LIST, RL_COUNT_SLOT, .required = true, .most_ids = MOST_NEW_UNITS}, {0}};
 
-/* The reply has the rules in the order of their parameters. */
 static bool report_rules(const redisReply *reply, const rl_value *values, rl_results *results) {
     (void)values;
-    results->open(results);
-    for (size_t at = 0; rules[at].name; at++) {
-        int64_t number;
-        if (rl_reply_is(rl_reply_at(reply, at), REDIS_REPLY_NIL))
-            continue;
-        if (!rl_reply_number(rl_reply_at(reply, at), &number) || number < 0 || number > YEAR_3000 / RL_MS)
-            return false;
-        if (rules[at].type == RL_SECONDS)
-            results->seconds(results, rules[at].name, number * RL_MS);
-        else if (rules[at].type == RL_BOOLEAN)
-            results->boolean(results, rules[at].name, true);
-        else
-            results->integer(results, rules[at].name, number);
-    }
-    results->close(results, NULL);
-    return true;
+    return rl_rules_report(reply, rules, results);
 }
 
 static const char *check_window(const rl_handle *stock, const rl_value *values) {
     (void)stock;
-    bool closes = values[CLOSES].given && !values[CLOSES].is_false;
-    return closes && values[OPENS].number && values[CLOSES].number <= values[OPENS].number
-               ? "closes must be later than opens"
-               : NULL;
+    return rl_rules_check_hours(&values[OPENS], &values[CLOSES]);
 }
 
 static const char *check_cursor(const rl_handle *stock, const rl_value *values) {
