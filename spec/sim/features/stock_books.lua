@@ -128,9 +128,9 @@ local function apply_next_change(self, news)
   end
   for _, call in ipairs(count > 0 and self.calls or {}) do
     local is_late_copy = call.copies_until
-      and call.last_generation < self.generation
+      and call.generation < self.generation
       and self.world:now() < call.copies_until
-    local verdict = (is_late_copy or not call.last_generation)
+    local verdict = (is_late_copy or not call.has_ended)
       and call.lines
       and #call.lines == count
       and rules.verdict(call, now_of(self))
@@ -289,7 +289,7 @@ function Books:finish(call, code, answer, is_calm)
     and call.lines
     and not call.cart
     and (not NO_ORDER_MADE[code] or call.generation < self.generation)
-  call.last_generation = self.generation
+  call.has_ended = true
   call.answer = not (DID_NOTHING[code] or IN_DOUBT[code]) and answer
   call.did_nothing, call.may_repeat = DID_NOTHING[code], may_repeat
 end
