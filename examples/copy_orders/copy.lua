@@ -3,6 +3,7 @@
 --
 -- The cursor is committed together with the events that lead up to it. So wherever the copier is killed, it goes on
 -- from the last event that the database has. --trim then drops the copied events: use it if no one else reads the feed.
+-- The table `units` has the named units that each order holds.
 local DBI = require "DBI"
 local redlatch = require "redlatch"
 
@@ -28,6 +29,7 @@ sql "CREATE TABLE IF NOT EXISTS cursors (stock TEXT PRIMARY KEY, cursor TEXT)"
 sql "CREATE TABLE IF NOT EXISTS changes (stock TEXT, cursor TEXT, at REAL, id TEXT, state TEXT, count INTEGER)"
 sql [[CREATE TABLE IF NOT EXISTS orders
   (stock TEXT, id TEXT, buyer TEXT, state TEXT, count INTEGER, data TEXT, PRIMARY KEY (stock, id))]]
+sql "CREATE TABLE IF NOT EXISTS units (stock TEXT, id TEXT, unit TEXT, PRIMARY KEY (stock, id, unit))"
 sql("INSERT OR IGNORE INTO cursors VALUES (?, '0')", name)
 
 local function stored_cursor()
@@ -41,6 +43,10 @@ local function store(after, events)
       local id, buyer, state, count = event.order.id, event.order.buyer, event.order.state, event.order.count
       sql("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", name, event.cursor, event.at, id, state, count)
       sql("REPLACE INTO orders VALUES (?, ?, ?, ?, ?, ?)", name, id, buyer, state, count, event.order.data)
+      sql("DELETE FROM units WHERE stock = ? AND id = ?", name, id)
+      for _, unit in ipairs((state == "reserved" or state == "sold") and event.order.units or {}) do
+        sql("INSERT INTO units VALUES (?, ?, ?)", name, id, unit)
+      end
     end
     sql("UPDATE cursors SET cursor = ? WHERE stock = ?", events[#events].cursor, name)
   end

@@ -77,6 +77,16 @@ describe("the copier of orders #heavy", function()
     assert.same(orders, column(("SELECT %s FROM orders ORDER BY id + 0"):format(line)))
   end)
 
+  it("has the units that each order holds", function()
+    assert(stock:delete() and stock:init({ "A1", "A2", "A3" }, { feed = true }))
+    assert(stock:buy { order = "first", count = 2 } and stock:reserve { order = "dropped" } and stock:cancel "dropped")
+    assert(stock:refund("first", { keep = { "A2" } }) and stock:reserve { order = "second" })
+    start()
+    await_copied(5)
+    process.stop_all()
+    assert.same({ "A1 second", "A2 first" }, column "SELECT unit || ' ' || id FROM units ORDER BY unit")
+  end)
+
   it("trims what it has copied if asked to, and a new database is then told what it lacks", function()
     sell(1, 10)
     local copier = start "--trim"

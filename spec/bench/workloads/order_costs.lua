@@ -1,68 +1,100 @@
--- What rules, the feed and a cart add to an order, from one process that waits for each answer.
+-- What an order costs Redis, from one caller and from a crowd whose calls share scripts.
 -- luacheck: read globals redlatch
 local peer = require "spec.support.peer"
 local probe = require "spec.bench.probe"
+local stats = require "spec.bench.stats"
 
-local ORDERS = 4000
+local ALONE, IN_A_CROWD, CROWD = 1500, 10000, 500
+
+local function stock_up(url, way, count)
+  for line = 1, way.lines or 1 do
+    local stock = assert(redlatch.new(url)):stock("{bench}:stock:" .. line)
+    for first = 1, way.named and count or 0, 1000 do
+      local names = {}
+      for serial = first, math.min(first + 999, count) do
+        names[#names + 1] = ("codes-%010d"):format(serial)
+      end
+      assert(stock[first == 1 and "init" or "add"](stock, names))
+    end
+    assert(way.named or stock:init(way.refusal == "sold_out" and 0 or count, way.rules))
+  end
+end
 
 -- Every order has a buyer of its own under a limit, which stores the most. Both ids are 16 bytes.
-local function sell(url, way, count)
+local function sell(url, way, count, callers)
   local client, lines = assert(redlatch.new(url)), {}
   for at = 1, way.lines or 1 do
     lines[at] = { client:stock("{bench}:stock:" .. at, { per_buyer = 1 }), 1 }
-    assert(lines[at][1]:init(count, way.rules))
   end
-  local seller, start = way.lines and redlatch.cart(lines) or lines[1][1], redlatch.now()
-  for serial = 1, count do
-    local purchase = { order = ("order-%010d"):format(serial), buyer = ("buyer-%010d"):format(serial) }
-    assert(way.confirms and seller:confirm(assert(seller:reserve(purchase))) or assert(seller:buy(purchase)))
+  local seller, loop = way.lines and redlatch.cart(lines) or lines[1][1], require("cqueues").new()
+  local function order(first)
+    for serial = first, count, callers do
+      local purchase = { order = ("order-%010d"):format(serial), buyer = ("buyer-%010d"):format(serial) }
+      purchase.count = way.refusal == "over_limit" and 2 or nil
+      local placed, message, code = seller[way.confirms and "reserve" or "buy"](seller, purchase)
+      assert(code == way.refusal, message)
+      assert(not way.confirms or seller:confirm(placed))
+    end
   end
-  local seconds = redlatch.now() - start
-  assert(assert(lines[#lines][1]:counts()).sold == count, "lost updates")
-  return count / seconds
+  for first = 1, callers > 1 and callers or 0 do
+    loop:wrap(order, first)
+  end
+  if callers == 1 then
+    order(1)
+  end
+  assert(loop:loop())
+  assert(assert(lines[#lines][1]:counts()).sold == (way.refusal and 0 or count), "lost updates")
 end
 
-local RULES = { per_buyer = 1, opens = 1, closes = 4000000000 }
 local WITH_FEED = { per_buyer = 1, opens = 1, closes = 4000000000, feed = true }
 
 local WAYS = {
-  { id = "plain", label = "`buy`" },
-  { id = "rules", label = "`buy`, with rules", rules = RULES },
-  { id = "feed", label = "`buy`, with rules and the feed", rules = WITH_FEED },
-  { id = "cart", label = "A cart of five, with rules and feeds", rules = WITH_FEED, lines = 5 },
-  { id = "confirm", label = "`reserve`, `confirm`", confirms = true },
+  { id = "buy", label = "`buy`" },
+  { id = "confirm", label = "`reserve`, `confirm`, with rules and the feed", rules = WITH_FEED, confirms = true },
+  { id = "sold_out", label = "`sold_out`", refusal = "sold_out" },
+  { id = "over_limit", label = "`over_limit`", refusal = "over_limit" },
+  { id = "not_open", label = "`not_open`", refusal = "not_open", rules = { opens = 4000000000 } },
+  { id = "unit", label = "`buy` of a named unit", named = true },
+  { id = "alone", label = "`buy`, one caller", alone = true },
+  {
+    id = "cart",
+    label = "A cart of five with feeds, one caller",
+    rules = WITH_FEED,
+    lines = 5,
+    alone = true,
+  },
 }
 
-local function measure(trial, way)
-  local server, count = trial.server, trial:scaled(ORDERS)
+local function measure(trial, way, env)
+  local server, count = trial.server, trial:scaled(way.alone and ALONE or IN_A_CROWD)
   server:call "FLUSHALL"
-  local costs, rate = probe.costs(server, function()
-    return peer.start(sell, server.url, way, count):join(600)
+  peer.start_with({ env = env }, stock_up, server.url, way, count):join(600)
+  local costs = probe.costs(server, function()
+    return peer.start_with({ env = env }, sell, server.url, way, count, way.alone and 1 or CROWD):join(600)
   end)
-  local bytes = 0
+  local calls, bytes = count * (way.confirms and 2 or 1), 0
   for _, key in ipairs(server:keys()) do
-    bytes = bytes + (server:call("MEMORY", "USAGE", key, "SAMPLES", 0) or 0)
+    bytes = bytes + (not key:find ":request:" and server:call("MEMORY", "USAGE", key, "SAMPLES", 0) or 0)
   end
-  return { rate = rate, script_us = costs.script_us / count, bytes = bytes / count }
+  return { cpu_us = costs.cpu_us / calls, batch = calls / costs.scripts, bytes = math.floor(bytes / count) }
 end
 
 return {
   name = "order-costs",
-  title = "One process, orders one after another",
+  title = ("What an order costs Redis, from %d coroutines of one process"):format(CROWD),
   prepare = function(trial)
     for _, way in ipairs(WAYS) do
-      local contender = { id = way.id, label = way.label, ours = true }
-      if trial:admits(contender) then
-        trial:enter(contender, function()
-          return measure(trial, way)
-        end)
-      end
+      -- A baseline may have no named units.
+      trial:in_each_build({ id = way.id, label = way.label, ours = true }, function(contender)
+        if not (way.named and contender.env) then
+          trial:enter(contender, function()
+            return measure(trial, way, contender.env)
+          end)
+        end
+      end)
     end
   end,
-  columns = {
-    { "rate", "Orders a second" },
-    { "script_us", "Script µs an order" },
-    { "bytes", "Redis bytes an order" },
-  },
-  targets = {},
+  max_rounds = 3,
+  columns = { { "cpu_us", "Redis µs a call" }, { "batch", "Calls a script" }, { "bytes", "Redis bytes an order" } },
+  targets = { { "Redis time a named unit, over a counted one", stats.ratio("cpu_us", "unit", { "buy" }), at_most = 2 } },
 }

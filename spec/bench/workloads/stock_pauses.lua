@@ -1,8 +1,10 @@
--- How long each call on a stock of a million orders keeps Redis from other work, by its slow log.
+-- How long each call on a stock of a million orders or units keeps Redis from other work, by its slow log.
 local redlatch = require "redlatch"
 local stats = require "spec.bench.stats"
+local wait = require "spec.support.wait"
 
 local ORDERS, BATCH, LAPSED_SHARE, WITH_DATA = 1000000, 50000, 20, 2000
+local UNITS, WAITING, CROWD = 1000000, 100000, 300
 
 -- Ordering a million times would take most of a minute, so Redis writes what the orders would have.
 local STORE_ORDERS = [[
@@ -31,17 +33,83 @@ local function store(server, orders, script, ...)
   end
 end
 
-local function watch(trial, id, label, calls)
+-- `stored` is how many things the calls store.
+local function watch(trial, id, label, calls, stored)
   local server, times = trial.server, {}
+  local bytes = server:info "used_memory"
   server:call("SLOWLOG", "RESET")
   calls()
   for _, entry in ipairs(server:call("SLOWLOG", "GET", 1000000)) do
     times[#times + 1] = entry[4][1]:find "^EVAL" and entry[3] / 1000 or nil
   end
   local figures = { longest = stats.percentile(times, 1), median = stats.median(times), scripts = #times }
+  server:call("SLOWLOG", "RESET")
+  figures.p99, figures.bytes = stats.percentile(times, 0.99), stored and (server:info "used_memory" - bytes) / stored
   trial:enter({ id = id, label = label, ours = true }, function()
     return figures
   end)
+end
+
+local function in_a_crowd(count, fn)
+  local loop = require("cqueues").new()
+  for first = 1, CROWD do
+    loop:wrap(function()
+      for serial = first, count, CROWD do
+        fn(("order-%010d"):format(serial), ("buyer-%010d"):format(serial))
+      end
+    end)
+  end
+  assert(loop:loop())
+end
+
+local function watch_units(trial, client)
+  local stock, units, waiting, added = client:stock "bench:units", trial:scaled(UNITS), trial:scaled(WAITING), 0
+  local function add(count)
+    for first = 1, count, 1000 do
+      local names = {}
+      for at = 1, math.min(1000, count - first + 1) do
+        names[at] = ("codes-%010d"):format(added + at)
+      end
+      added = added + #names
+      assert(stock:add(names))
+    end
+  end
+  assert(stock:init({ "none" }, { wait_list = waiting, reservation = 3600 }) and stock:remove { "none" })
+  watch(trial, "join", "`reserve`, joining a wait list of 100,000", function()
+    in_a_crowd(waiting, function(id, buyer)
+      assert(assert(stock:reserve { order = id, buyer = buyer, wait_list = true }).place)
+    end)
+  end, waiting)
+  watch(trial, "poll", "`order` of those that wait", function()
+    in_a_crowd(waiting / 5, function(id)
+      assert(assert(stock:order(id)).place)
+    end)
+  end)
+  watch(trial, "serve", "`add` and `counts`, serving them all", function()
+    add(waiting)
+    assert(assert(stock:counts()).waiting == 0, "some were not served")
+  end)
+  watch(trial, "add", "`add` of 1,000 units, up to 1,000,000", function()
+    add(units - waiting)
+  end, units - waiting)
+  local last
+  assert(stock:configure { reservation = trial.scale < 1 and 0.5 or 5 })
+  watch(trial, "take", "`reserve` of one of them", function()
+    in_a_crowd(waiting / 2, function(id, buyer)
+      last = assert(stock:reserve { order = "+" .. id, buyer = buyer })
+    end)
+  end)
+  redlatch.sleep(math.max(0, last.expires_at + 1 - os.time()))
+  watch(trial, "lapse", "`counts`, after those have all lapsed", function()
+    assert(assert(stock:counts()).reserved == waiting, "some were not swept")
+  end)
+  watch(trial, "units", "`units`, to the end", function()
+    for _ in stock:units() do
+      units = units - 1
+    end
+    assert(units == 0, "units are missing")
+  end)
+  assert(stock:delete())
 end
 
 local function prepare(trial)
@@ -92,22 +160,38 @@ local function prepare(trial)
   watch(trial, "delete", "`delete`, with such a feed", function()
     assert(stock:delete())
   end)
+  server:call("FLUSHALL", "SYNC")
+  wait.for_(function()
+    return server:info "lazyfree_pending_objects" == 0
+  end, 60, "the orders to be freed")
+  watch_units(trial, client)
 end
 
-local function longest_of_all(round)
-  local longest = 0
-  for _, figures in pairs(round) do
-    longest = math.max(longest, figures.longest)
+local function highest(key)
+  return function(round)
+    local most = 0
+    for _, figures in pairs(round) do
+      most = math.max(most, figures[key])
+    end
+    return most
   end
-  return longest
 end
 
 return {
   name = "stock-pauses",
-  title = "A stock of 1,000,000 orders",
+  title = "A stock of 1,000,000 orders or units",
   prepare = prepare,
   sized = true,
   max_rounds = 1,
-  columns = { { "longest", "Longest script, ms" }, { "median", "Median, ms" }, { "scripts", "Scripts" } },
-  targets = { { "Longest script, ms", longest_of_all, at_most = 10 } },
+  columns = {
+    { "median", "Median script, ms" },
+    { "p99", "p99, ms" },
+    { "longest", "Longest, ms" },
+    { "scripts", "Scripts" },
+    { "bytes", "Bytes each" },
+  },
+  targets = {
+    { "The highest p99 of a call's scripts, ms", highest "p99", at_most = 2 },
+    { "Longest script, ms", highest "longest", at_most = 10 },
+  },
 }

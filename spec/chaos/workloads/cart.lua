@@ -99,7 +99,7 @@ local HOLDS_ITEMS = { reserved = true, sold = true }
 local STEPS = {
   new = { reserved = true, sold = true },
   reserved = { sold = true, cancelled = true, expired = true },
-  expired = { sold = true },
+  expired = { sold = true, cancelled = true },
   sold = {},
   cancelled = {},
 }
