@@ -118,14 +118,6 @@ function ways.order_script()
   assert(run_script(plan.order_sha, 3, plan.counter, "bench:orders", "bench:buyers", id, id) == "sold")
 end
 
-function ways.our_script()
-  local id, words = new_id(), { unpack(plan.buy, 2) }
-  for _, position in ipairs(plan.id_positions) do
-    words[position - 1] = id
-  end
-  run_script(unpack(words))
-end
-
 -- The counts are published by a timer, so that a request pays nothing for them.
 local sell, started, finished, beat = ways[plan.way], 0, 0, 0
 assert(ngx.timer.every(0.02, function()

@@ -40,23 +40,6 @@ end]]
 
 local TALLY = 'local t = ngx.shared.tally ngx.print(t:get(0) or "0 1 0", " ", t:get(1) or "0 1 0")'
 
--- The request that `buy` sends, and where in it the order and buyer ids stand.
-local function record_buy(server)
-  local id = "0123456789abcdef"
-  local requests = probe.record(server, function(client)
-    local stock = client:stock(web.STOCK, web.STOCK_OPTIONS)
-    server:call "FLUSHALL"
-    assert(stock:init(1))
-    assert(stock:buy { order = id, buyer = id })
-  end)
-  local buy, positions = requests[#requests], {}
-  for position, word in ipairs(buy) do
-    positions[#positions + 1] = word == id and position or nil
-  end
-  assert(#positions == 2, "the recorded request does not name the order and the buyer")
-  return buy, positions
-end
-
 --- For a baseline's contender, what leads nginx to that build. The workers may not enter it, so they get a copy.
 function web.environment(contender)
   if not contender.twin_of then
@@ -92,9 +75,6 @@ function web.start(trial, contender)
     permit_sha = redis:call("SCRIPT", "LOAD", TAKE_PERMIT),
     order_sha = redis:call("SCRIPT", "LOAD", PLACE_ORDER),
   }
-  if plan.way == "our_script" then
-    plan.buy, plan.id_positions = record_buy(redis)
-  end
   local server = trial:own(nginx.start {
     workers = 2,
     env = web.environment(contender),

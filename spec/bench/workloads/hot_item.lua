@@ -54,7 +54,6 @@ local WAYS = {
   semaphore = { label = "`semaphore:try`", ours = true, books = count_books(web.PERMITS, 1) },
   limiter = { label = "`limiter:try`", ours = true, figures = OPEN, books = limiter_books(OPEN, 0) },
   limited = { label = "`limiter:try`, refused", ours = true, figures = SHUT, books = limiter_books(SHUT, SHUT.rate) },
-  our_script = { label = "resty.redis, our `buy` script", peer = true, books = stock_books(SUPPLY) },
   order_script = { label = "resty.redis, a bare order script", peer = true, books = count_books(crew.COUNTER, 1) },
   permit_script = { label = "resty.redis, a bare permit script", peer = true, books = count_books(web.PERMITS, 1) },
 }
@@ -90,7 +89,6 @@ hot_item.crowd = {
   prepare = entering {
     "nothing",
     "buy",
-    "our_script",
     "order_script",
     "sold_out",
     "reserve",
@@ -102,8 +100,7 @@ hot_item.crowd = {
   columns = { RATE, { "rate", "Of nothing", over = "nothing" }, REDIS, { "nginx_us", "nginx µs" }, BATCH },
   targets = {
     { "`buy`: rate over a handler that does nothing", stats.ratio("rate", "buy", { "nothing" }), at_least = 0.6 },
-    { "`buy`: rate over our script by resty.redis", stats.ratio("rate", "buy", { "our_script" }), at_least = 2.5 },
-    { "`buy`: rate over a bare script by resty.redis", stats.ratio("rate", "buy", { "order_script" }), above = 1 },
+    { "`buy`: rate over a bare script by resty.redis", stats.ratio("rate", "buy", { "order_script" }), at_least = 2.5 },
     { "`buy`: Redis µs", stats.figure("redis_us", "buy"), at_most = 6.7 },
     { "`semaphore:try`: rate over a bare script", stats.ratio("rate", "semaphore", { "permit_script" }), above = 1.2 },
   },
