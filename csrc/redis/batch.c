@@ -9,6 +9,7 @@ typedef struct batch {
     rl_link *link;
     rl_task writing;
     size_t count, capacity, work;
+    bool reads_value; /* as it was written: the answer to another copy may change that in a request */
     rl_request **requests, *first;
 } batch;
 
@@ -33,12 +34,11 @@ static batch *open_batch(rl_link *link, const rl_request *request) {
 static bool fits(const batch *self, const rl_request *request) {
     const rl_request *first = self->requests[0];
     if (first->script != request->script || first->asked != request->asked ||
-        first->sharing.reads_value != request->sharing.reads_value)
+        self->reads_value != request->sharing.reads_value)
         return false;
-    return first->sharing.reads_value ||
-           (self->work + request->sharing.work <= request->sharing.most &&
-            rl_slice_equal(part_of(first, RL_SHARED_KEYS), part_of(request, RL_SHARED_KEYS)) &&
-            rl_slice_equal(part_of(first, RL_SHARED_WORDS), part_of(request, RL_SHARED_WORDS)));
+    return self->reads_value || (self->work + request->sharing.work <= request->sharing.most &&
+                                 rl_slice_equal(part_of(first, RL_SHARED_KEYS), part_of(request, RL_SHARED_KEYS)) &&
+                                 rl_slice_equal(part_of(first, RL_SHARED_WORDS), part_of(request, RL_SHARED_WORDS)));
 }
 
 static void free_batch(batch *self) {
@@ -62,8 +62,8 @@ static redisReply *take_reply(const batch *self, size_t at, redisReply *whole) {
 
 static void on_answer(void *owner, rl_answer *answer) {
     batch *self = owner;
-    bool only_first_ran = self->requests[0]->sharing.reads_value && answer->reply &&
-                          answer->reply->type != REDIS_REPLY_STRING && answer->reply->type != REDIS_REPLY_ERROR;
+    bool only_first_ran = self->reads_value && answer->reply && answer->reply->type != REDIS_REPLY_STRING &&
+                          answer->reply->type != REDIS_REPLY_ERROR;
     for (size_t at = 0; at < self->count; at++) {
         rl_request *request = self->requests[at];
         rl_answer own = {.link = answer->link, .sent_at = answer->sent_at};
@@ -96,7 +96,7 @@ static void keep_living(batch *self) {
 
 static void write_call(const batch *self, rl_buffer *output) {
     const rl_request *first = self->requests[0];
-    size_t others = first->sharing.reads_value ? 0 : self->count - 1;
+    size_t others = self->reads_value ? 0 : self->count - 1;
     bool send_source = false;
     for (size_t at = 0; at < self->count; at++)
         send_source |= self->requests[at]->send_source;
@@ -149,6 +149,7 @@ static batch *begin_batch(rl_link *link, const rl_request *request) {
     self->link = link;
     self->requests = &self->first;
     self->capacity = 1;
+    self->reads_value = request->sharing.reads_value;
     rl_map_add(&link->batches, &self->entry, first_key(request));
     rl_list_push(&link->open_batches, &self->in_link);
     /* Only behind other commands does it wait for the end of the host's turn. */

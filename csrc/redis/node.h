@@ -53,12 +53,12 @@ typedef struct rl_replica_state {
     int announced; /* by the sentinels or the slot map */
     int expected;  /* so many confirmations need no further question */
     int missing;   /* from the last confirmation */
-    rl_time missing_since;
+    rl_time missing_since, missed_at;
     int prompt; /* how many answered the last WAIT that ran out */
     rl_time fewer_until;
 } rl_replica_state;
 
-/* Whether it is still the primary. Kept by replicas.c and address.c. */
+/* Whether it is still the primary. Kept by replicas.c and the discovery. */
 typedef struct rl_primacy {
     rl_time asked_at, affirmed_at;
     rl_timer pause;
@@ -71,8 +71,7 @@ typedef struct rl_testimony {
     rl_endpoint described;
     bool in_doubt, failing_over; /* of that one */
     int replicas, sentinels;
-    rl_node *names; /* the primary; NULL until it has said */
-    rl_time peers_asked_at;
+    rl_node *names; /* the primary */
 } rl_testimony;
 
 struct rl_node {
@@ -102,7 +101,8 @@ struct rl_node {
     /* For discovery. */
     struct rl_request *inquiry;
     int64_t epoch;
-    rl_testimony testimony;
+    rl_testimony testimony, next_testimony; /* that takes two questions */
+    rl_time peers_asked_at;
     bool hopeless, serves, listened_to;
 };
 

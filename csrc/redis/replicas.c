@@ -124,8 +124,10 @@ static void await_primacy(rl_link *link, int confirmed) {
     rl_node *node = link->lane->node;
     rl_replica_state *replicas = &node->replicas;
     rl_error why;
-    if (replicas->expected - confirmed > replicas->missing)
+    /* While the client was idle, the replica may have come back and gone again. */
+    if (replicas->expected - confirmed > replicas->missing || rl_now() - replicas->missed_at > MISSED_FOR / 2)
         replicas->missing_since = rl_now();
+    replicas->missed_at = rl_now();
     replicas->missing = replicas->expected - confirmed;
     rl_fail(&why, RL_UNREPLICATED, "%d of %d replicas confirmed, and %s that this is still the primary", confirmed,
             replicas->expected, config_of(link)->discovery->witness);

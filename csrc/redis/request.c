@@ -303,7 +303,7 @@ void rl_request_resume(rl_request *request) {
     rl_link *link = node ? rl_lane_link(request->awaited) : NULL;
     if (node && !link && request->state == RL_REQUEST_WAITING)
         link = borrow_link(request, node);
-    if (link && !request->was_sent && !rl_survey_permits(node, request))
+    if (link && !request->unanswered && !request->ran && !rl_survey_permits(node, request))
         link = NULL;
     if (link && (request->was_sent || (link->load < MOST_LOAD && rl_list_empty(&link->backlog))))
         send_copy(request, link);

@@ -77,15 +77,18 @@ static void note_description(rl_testimony *testimony, const rl_request *request)
         .failing_over = rl_slice_contains(flags, "failover_in_progress"),
         .replicas = (int)rl_max(count_in(reply, "num-slaves"), 0),
         .sentinels = count_in(reply, "num-other-sentinels") + 1,
-        .peers_asked_at = testimony->peers_asked_at,
     };
     if (!read_endpoint(rl_reply_field(reply, "ip"), rl_reply_field(reply, "port"), &testimony->described))
         testimony->described.port = 0;
 }
 
-static bool affirms(const rl_node *sentinel, rl_time since) {
-    const rl_testimony *testimony = &sentinel->testimony;
-    return testimony->names == sentinel->router->primary && !testimony->in_doubt && testimony->asked_at >= since;
+static bool has_spoken(const rl_node *node, rl_time since) {
+    return node->sentinel && (node->testimony.asked_at >= since || rl_node_failing(node));
+}
+
+static bool affirms(const rl_node *node, rl_time since) {
+    const rl_testimony *testimony = &node->testimony;
+    return testimony->names == node->router->primary && !testimony->in_doubt && testimony->asked_at >= since;
 }
 
 /* One sentinel may be known by several addresses. */
@@ -94,39 +97,56 @@ static bool is_same(const rl_node *a, const rl_node *b) {
                                         : rl_addresses_same(&a->addresses, &b->addresses);
 }
 
-static int count_affirming(const rl_router *router, rl_time since) {
+static int count_distinct(const rl_router *router, bool (*counts)(const rl_node *, rl_time), rl_time since) {
     int count = 0;
     RL_EACH(at, &router->nodes) {
         const rl_node *node = RL_CONTAINER(at, rl_node, in_router);
-        bool counts = affirms(node, since);
-        for (const rl_list *earlier = router->nodes.next; counts && earlier != at; earlier = earlier->next) {
+        bool first = counts(node, since);
+        for (const rl_list *earlier = router->nodes.next; first && earlier != at; earlier = earlier->next) {
             const rl_node *other = RL_CONTAINER(earlier, rl_node, in_router);
-            counts = !(affirms(other, since) && is_same(node, other));
+            first = !(counts(other, since) && is_same(node, other));
         }
-        count += counts;
+        count += first;
     }
     return count;
 }
 
-/* Only the sentinel that leads a failover knows of it at first, so its word outweighs the others'. */
-static void count_votes(rl_router *router) {
-    int reported = 0, known = 0;
-    bool failing_over = false;
+/* How many there are by their own word, or else by the user's. */
+static int count_sentinels(const rl_router *router) {
+    int reported = 0;
+    RL_EACH(at, &router->nodes)
+        reported = (int)rl_max(reported, RL_CONTAINER(at, rl_node, in_router)->testimony.sentinels);
+    return reported ? reported : count_distinct(router, has_spoken, 0);
+}
+
+static bool all_have_spoken(const rl_router *router, rl_time since) {
     RL_EACH(at, &router->nodes) {
         const rl_node *node = RL_CONTAINER(at, rl_node, in_router);
-        known += node->sentinel;
-        reported = (int)rl_max(reported, node->testimony.sentinels);
-        failing_over |= node->testimony.failing_over && node->testimony.names == router->primary &&
-                        rl_now() - node->testimony.asked_at < RL_PRIMACY_LASTS;
+        if (node->sentinel && !has_spoken(node, since))
+            return false;
     }
-    rl_time latest = 0;
+    return count_distinct(router, has_spoken, since) >= count_sentinels(router);
+}
+
+/* Only the sentinel that leads a failover knows of it at first. So its word outweighs the others', and a majority is
+ * not enough until the rest have had time to speak. */
+static void count_votes(rl_router *router) {
+    const rl_primacy *primacy = &router->primary->primacy;
+    rl_time now = rl_now(), latest = 0, grace = rl_min(router->config->io_timeout / 4, RL_PRIMACY_LASTS);
+    bool waited = rl_timer_armed(&primacy->pause) && now - primacy->asked_at >= grace;
     RL_EACH(at, &router->nodes) {
-        rl_time since = RL_CONTAINER(at, rl_node, in_router)->testimony.asked_at;
-        if (since > latest && 2 * count_affirming(router, since) > (reported ? reported : known))
+        const rl_testimony *testimony = &RL_CONTAINER(at, rl_node, in_router)->testimony;
+        rl_time since = testimony->asked_at;
+        if (testimony->failing_over && testimony->names == router->primary && now - since < RL_PRIMACY_LASTS) {
+            rl_replicas_affirm(router->primary, 0);
+            return;
+        }
+        if (since > latest && 2 * count_distinct(router, affirms, since) > count_sentinels(router) &&
+            (waited || all_have_spoken(router, since)))
             latest = since;
     }
-    if (failing_over || latest)
-        rl_replicas_affirm(router->primary, failing_over ? 0 : latest);
+    if (latest)
+        rl_replicas_affirm(router->primary, latest);
 }
 
 static void on_address(void *owner, rl_request *request) {
@@ -139,17 +159,19 @@ static void on_address(void *owner, rl_request *request) {
         return;
     }
     rl_request_drop(&sentinel->inquiry);
+    *testimony = sentinel->next_testimony;
     rl_node *primary = testimony->names = rl_router_node(router, &endpoint);
     /* Until a failover is over, its leader names the new primary and describes the old one. */
     if (testimony->described.port && !rl_endpoint_equal(&testimony->described, &endpoint))
         testimony->in_doubt = testimony->failing_over = false;
-    if (!primary || !believable(sentinel, primary))
-        return;
-    router->epoch = rl_max(sentinel->epoch, 0);
-    rl_replicas_announce(primary, testimony->replicas);
-    follow(router, primary);
-    rl_router_learned(router);
-    count_votes(router);
+    if (primary && believable(sentinel, primary)) {
+        router->epoch = rl_max(sentinel->epoch, 0);
+        rl_replicas_announce(primary, testimony->replicas);
+        follow(router, primary);
+        rl_router_learned(router);
+    }
+    if (router->primary)
+        count_votes(router);
 }
 
 /* The epoch is read first, so the address is at least as new. It lets us ignore a sentinel that missed a failover.
@@ -162,7 +184,7 @@ static void on_epoch(void *owner, rl_request *request) {
     }
     if (!rl_reply_number(rl_reply_field(request->reply, "config-epoch"), &sentinel->epoch))
         sentinel->epoch = UNKNOWN_EPOCH;
-    note_description(&sentinel->testimony, request);
+    note_description(&sentinel->next_testimony, request);
     rl_request_drop(&sentinel->inquiry);
     ask(sentinel, "GET-MASTER-ADDR-BY-NAME", on_address);
 }
@@ -223,15 +245,17 @@ static void on_peers(void *owner, rl_request *request) {
     ask_all(router);
 }
 
-/* If those that are known have made no majority, they are asked for their peers. */
+/* If those that are known are not all, or have not been enough, they are asked for their peers. */
 static void ask_primacy(rl_node *primary, bool in_vain) {
     rl_router *router = primary->router;
+    bool more_needed = in_vain || count_distinct(router, has_spoken, 0) < count_sentinels(router);
+    if (!in_vain)
+        primary->primacy.asked_at = rl_now();
     RL_EACH(at, &router->nodes) {
         rl_node *node = RL_CONTAINER(at, rl_node, in_router);
-        rl_testimony *testimony = &node->testimony;
-        if (in_vain && testimony->sentinels > 1 && !node->inquiry &&
-            (!testimony->peers_asked_at || rl_now() - testimony->peers_asked_at >= SEEK_PEERS_EVERY)) {
-            testimony->peers_asked_at = rl_now();
+        if (more_needed && node->testimony.sentinels > 1 && !node->inquiry &&
+            (!node->peers_asked_at || rl_now() - node->peers_asked_at >= SEEK_PEERS_EVERY)) {
+            node->peers_asked_at = rl_now();
             ask(node, "SENTINELS", on_peers);
         }
     }

@@ -51,6 +51,31 @@ describe("a client of sentinels whose primary misses its replica", function()
   end)
 end)
 
+describe("SENTINEL FAILOVER, of which only its leader knows at first,", function()
+  fixture.clean_up_after_each()
+
+  for _, leader_is in ipairs { "the last to answer", "not among the client's addresses" } do
+    it("has no write confirmed by the old primary, where that is " .. leader_is, function()
+      local group = own(sentinel.start { sentinels = 3 })
+      group:await_ready()
+      local options, leader = group:options { io_timeout = 2 }, group.sentinels[1]
+      local link = own(relay.start(leader.port))
+      link:delay(0.05)
+      table.remove(options.sentinel, 1)
+      options.sentinel[3] = leader_is == "the last to answer" and link.address or nil
+      local hold, replica = assert(connect(options):lock("job"):try()), group.servers[2]
+      -- Without INFO the leader never sees the promotion, so it tells nobody.
+      leader:call("SENTINEL", "SET", "locks", "failover-timeout", 60000)
+      replica:call("ACL", "SETUSER", "default", "-info")
+      leader:call("SENTINEL", "failover", "locks")
+      wait.for_(function()
+        return replication.role_of(replica) == "master"
+      end, 20, "the promotion")
+      expect.failure("unreplicated", hold:call("INCR", "count"))
+    end)
+  end
+end)
+
 describe("a client of a cluster", function()
   local nodes
   fixture.clean_up_after_each()

@@ -1,3 +1,4 @@
+local cluster = require "spec.support.cluster"
 local expect = require "spec.support.expect"
 local fixture = require "spec.redis.fixture"
 local primitives = require "spec.support.primitives"
@@ -70,5 +71,19 @@ describe("a server that may evict", function()
     assert(hold:extend(10) and hold:call("INCR", "key") and hold:release() and seats:release())
     set "noeviction"
     assert(client:lock("job"):try())
+  end)
+end)
+
+describe("a node of a cluster that may evict", function()
+  fixture.clean_up_after_each()
+
+  it("is refused though a request reaches it only by a redirection", function()
+    local nodes = fixture.own(cluster.start { primaries = 2 })
+    local client = connect(nodes:options())
+    assert(assert(client:lock("job"):try()):release())
+    local target = nodes:migrate "job"
+    target:call("CONFIG", "SET", "maxmemory-policy", "volatile-lru")
+    target:call("CONFIG", "SET", "maxmemory", "100mb")
+    expect.contains(target.address, expect.failure("config", client:lock("job"):try()))
   end)
 end)

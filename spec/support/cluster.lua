@@ -94,6 +94,11 @@ function Cluster:add_replica(primary)
       return node:call("CLUSTER", "NODES"):find(replica.id .. " %S+ %S*slave")
     end, 30, "the nodes to learn of a replica")
   end
+  wait.for_(function()
+    return replica:call("CLUSTER", "INFO"):match "cluster_current_epoch:%d+"
+        == primary:call("CLUSTER", "INFO"):match "cluster_current_epoch:%d+"
+      and #replica:call("CLUSTER", "SLOTS") == #primary:call("CLUSTER", "SLOTS")
+  end, 30, "a replica to learn of the slots")
   return replica
 end
 
