@@ -38,7 +38,7 @@ static rl_slice spell(const rl_key *key, rl_name *name, rl_slice id, rl_spelling
     else
         end = rl_append(rl_append(rl_append(rl_append(end, key->before), rl_text("{")), name->entry.key), rl_text("}"));
     if (key->has_id)
-        end = rl_append(rl_append(end, rl_text(":")), id);
+        end = rl_append(rl_append(end, rl_text(":")), (rl_slice){id.data, id.size - key->id_cut});
     return (rl_slice){space->bytes, (size_t)(rl_append(end, key->after) - space->bytes)};
 }
 

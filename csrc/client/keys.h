@@ -18,7 +18,8 @@ typedef struct rl_key {
     rl_key_form form;
     rl_slice before, after;
     bool has_id;
-    bool of_twin; /* it follows from the name's twin */
+    uint8_t id_cut; /* so many of the id's last bytes are left out, and ids that differ only there share the key */
+    bool of_twin;   /* it follows from the name's twin */
     /* For a key that only some requests have. May be NULL. */
     bool (*wanted)(const rl_inputs *inputs);
 } rl_key;
