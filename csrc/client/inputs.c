@@ -2,6 +2,8 @@
 
 #include "redis/command_keys.h"
 
+#define MANY_KEYS 5
+
 const rl_slice rl_deadline_argument = RL_LITERAL("deadline");
 
 rl_slice rl_number_argument(int64_t number, rl_spelling *space) {
@@ -9,11 +11,12 @@ rl_slice rl_number_argument(int64_t number, rl_spelling *space) {
 }
 
 /* An absent key or argument is left out at the end of its list. Before that, the name or "" keeps its position. */
-static void add_keys(rl_request *request, const rl_input_list *list, const rl_inputs *inputs, bool keep_all) {
+static void add_keys(rl_request *request, const rl_input_list *list, size_t first, const rl_inputs *inputs,
+                     bool keep_all) {
     rl_spelling space;
     rl_name *name = inputs->handle->name;
     size_t absent = 0;
-    for (size_t at = 0; list->keys[at]; at++) {
+    for (size_t at = first; list->keys[at]; at++) {
         const rl_key *key = list->keys[at];
         if (at >= list->required_keys && key->wanted && !key->wanted(inputs)) {
             absent++;
@@ -49,6 +52,32 @@ static void add_command_keys(rl_request *request, const rl_inputs *inputs) {
         rl_request_key(request, *key);
 }
 
+/* Spelling many keys is most of building a request. Those that calls share have no id, so their name remembers them.
+ * Returns how many were added. */
+static size_t add_remembered_keys(rl_request *request, const rl_own_script *script, rl_name *name) {
+    size_t count = script->once.required_keys;
+    if (count < MANY_KEYS || !script->each.arguments[0])
+        return 0;
+    if (name->spelled_for != script) {
+        rl_spelling space;
+        name->spelled.size = 0;
+        name->spelled_for = NULL;
+        for (size_t at = 1; at < count; at++) {
+            if (script->once.keys[at]->has_id)
+                return 0;
+            rl_resp_string(&name->spelled, rl_key_spell(script->once.keys[at], name, rl_text(""), &space));
+        }
+        name->spelled_for = script;
+    }
+    if (name->spelled.failed)
+        return 0;
+    rl_buffer_reserve(&request->body, name->spelled.size);
+    rl_request_key(request, name->entry.key);
+    rl_buffer_append(&request->body, rl_buffer_slice(&name->spelled));
+    request->words = request->keys = count;
+    return count;
+}
+
 rl_request *rl_script_batch(rl_own_script *script, const rl_inputs *inputs, const rl_inputs *items, size_t count) {
     rl_request *request = rl_request_new(&rl_handle_client(inputs->handle)->router, &script->code);
     if (!request)
@@ -57,10 +86,11 @@ rl_request *rl_script_batch(rl_own_script *script, const rl_inputs *inputs, cons
     request->repeatable = true;
     if (inputs->command_size)
         add_command_keys(request, inputs);
-    add_keys(request, &script->once, inputs, script->open_ended);
+    size_t added = request->keys ? 0 : add_remembered_keys(request, script, inputs->handle->name);
+    add_keys(request, &script->once, added, inputs, script->open_ended);
     rl_request_end_part(request, RL_SHARED_KEYS);
     for (size_t at = 0; at < count; at++)
-        add_keys(request, &script->each, &items[at], true);
+        add_keys(request, &script->each, 0, &items[at], true);
     rl_request_end_part(request, RL_OWN_KEYS);
     add_arguments(request, &script->once, inputs, script->open_ended);
     rl_request_end_part(request, RL_SHARED_WORDS);

@@ -57,5 +57,6 @@ void rl_name_unref(rl_name *name) {
         return;
     rl_map_remove(&name->client->names, &name->entry);
     rl_client_unref(name->client);
+    rl_buffer_free(&name->spelled);
     free(name);
 }

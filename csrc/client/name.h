@@ -12,6 +12,9 @@ typedef struct rl_name {
     rl_client *client;
     rl_list holds, shared_holds; /* not yet released, oldest first; the second are readers' and permits */
     rl_list wait_queues;
+    /* The required keys of the last script that had many, as a request spells them. */
+    const struct rl_own_script *spelled_for;
+    rl_buffer spelled;
     int updaters;     /* callers of update that wait for a turn */
     bool braced;      /* has a "{", so Redisson adds no tag */
     bool scattered;   /* Redisson's other keys hash to other slots */
