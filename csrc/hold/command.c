@@ -38,6 +38,7 @@ static void end_commit(const call *self, bool in_doubt) {
     bool ran = self->op.reply;
     self->guard->committing = false;
     if (!ran && !in_doubt) {
+        rl_hold_notice_loss(self->guard);
         rl_announce_proof();
         return;
     }
@@ -80,6 +81,7 @@ static void on_answer(void *owner, rl_request *request) {
         rl_slice_is(rl_reply_text(request->reply), self->refusal)) {
         rl_reply_free(request->reply);
         request->reply = NULL;
+        self->guard->committing &= !self->commit;
         if (self->guard->lease)
             rl_lease_lose(self->guard->lease, "Redis no longer shows it");
         rl_hold_lose(self->guard, "Redis no longer shows it");

@@ -184,11 +184,13 @@ rl_op *rl_end_hold(rl_hold *hold, const rl_end *how) {
     rl_error error;
     rl_op *op = NULL;
     error.code = RL_OK;
-    rl_hold_notice_loss(rl_hold_ref(hold));
+    rl_hold_ref(hold);
+    if (!how->just_seen)
+        rl_hold_notice_loss(hold);
     if (how->manner != RL_ASKS_REDIS || rl_hold_alive(hold)) {
         op = hold->ending ? NULL : give_up(hold, how);
     } else {
-        if (hold->ending == RL_RELEASED || hold->loss || how->script)
+        if (hold->ending != RL_RELEASED_AUTOMATICALLY || hold->loss || how->script)
             rl_hold_explain(hold, &error);
         if (!hold->ending)
             give_up(hold, &(rl_end){.by = how->by, .manner = RL_TELLS_REDIS});

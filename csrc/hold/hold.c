@@ -123,7 +123,7 @@ void rl_hold_record_loss(rl_hold *hold, const char *reason) {
 }
 
 void rl_hold_lose(rl_hold *hold, const char *reason) {
-    if (hold->loss || hold->ending)
+    if (hold->verdict || hold->committing)
         return;
     rl_hold_record_loss(hold, reason);
     stats_of(hold)->holds -= hold->claimed_at != 0;
@@ -135,11 +135,13 @@ void rl_hold_lose(rl_hold *hold, const char *reason) {
 }
 
 void rl_hold_notice_loss(rl_hold *hold) {
-    if (hold->lease && !hold->ending)
-        rl_lease_notice_loss(hold->lease);
+    if (hold->lease && !hold->verdict && !rl_lease_notice_loss(hold->lease) && hold->lease->loss)
+        rl_hold_lose(hold, hold->lease->loss);
     for (size_t at = 0; at < hold->handle->count; at++)
         if (hold->members[at].hold)
             rl_hold_notice_loss(hold->members[at].hold);
+    if (!hold->lease && !rl_hold_alive(hold))
+        rl_hold_lose(hold, "too few of its members are held");
 }
 
 void rl_holds_lose(rl_lease *lease) {
@@ -192,9 +194,9 @@ rl_time rl_hold_backed_until(const rl_hold *hold) {
 }
 
 rl_hold_state rl_hold_state_of(const rl_hold *hold) {
-    if (hold->ending)
+    if (hold->verdict)
         return hold->loss ? RL_HOLD_LOST : RL_HOLD_RELEASED;
-    return rl_hold_valid_until(hold) ? RL_HELD : rl_hold_alive(hold) ? RL_SUSPENDED : RL_HOLD_LOST;
+    return rl_hold_valid_until(hold) ? RL_HELD : hold->committing || rl_hold_alive(hold) ? RL_SUSPENDED : RL_HOLD_LOST;
 }
 
 const char *rl_hold_reason(const rl_hold *hold) {

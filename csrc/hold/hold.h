@@ -80,6 +80,7 @@ rl_op *rl_member_missing(rl_client *client);
 
 /* Loses it if it has run out, as the watchdog is about to. */
 void rl_hold_notice_loss(rl_hold *hold);
+/* One whose commit is unanswered stays suspended, since Redis may have run that in time. */
 void rl_hold_lose(rl_hold *hold, const char *reason);
 /* Only the verdict, for one that has been given up. */
 void rl_hold_record_loss(rl_hold *hold, const char *reason);

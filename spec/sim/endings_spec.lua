@@ -112,6 +112,19 @@ describe("a hold", function()
     end)
   )
 
+  it(
+    "has lasted, when its commit ran in time and is answered after the lease",
+    scene(function(world)
+      local client, process = connected(world, { lease = 1 })
+      assert(assert(client:lock("job"):try()):commit("INCR", "count"))
+      assert.is_true(client:lock("job"):with(function(hold)
+        process.network.extra.reply = 2
+        assert.equal(2, hold:commit("INCR", "count"))
+        assert.equal("released", (hold:state()))
+      end))
+    end)
+  )
+
   for _, method in ipairs { "call", "commit" } do
     it(
       "that is gone gives lost to " .. method .. ", though its replica is gone too",
