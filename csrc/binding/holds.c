@@ -23,7 +23,7 @@ static int hold_release(lua_State *L) {
 static void report_verdict(rl_operation *operation) {
     const rl_hold *hold = operation->subject;
     rl_error *error = &operation->op->error;
-    if (hold->verdict == RL_HOLD_WAS_LOST || hold->ending == RL_RELEASED_AUTOMATICALLY) {
+    if (hold->verdict == RL_HOLD_WAS_LOST || hold->verdict == RL_HOLD_TAKEN_BACK) {
         rl_hold_explain_loss(hold, error);
     } else if (hold->verdict == RL_HOLD_IN_DOUBT) {
         rl_fail(error, RL_UNKNOWN, "it is unknown whether the suspended hold lasted%s%s", error->code ? ": " : "",

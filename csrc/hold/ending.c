@@ -166,7 +166,9 @@ static rl_op *give_up(rl_hold *hold, const rl_end *how) {
     bool passes = decide_pass(hold, how->manner != RL_LEAVES_REDIS && !how->script);
     RL_ASSERT(!how->script || last || hold->loss);
     if (!hold->loss)
-        hold->verdict = valid ? RL_HOLD_ENDED : RL_HOLD_IN_DOUBT;
+        hold->verdict = how->by == RL_RELEASED_AUTOMATICALLY ? RL_HOLD_TAKEN_BACK
+                        : valid                              ? RL_HOLD_ENDED
+                                                             : RL_HOLD_IN_DOUBT;
     rl_hold_retire(hold, how->by);
     if (!lease)
         return end_members(hold, how);

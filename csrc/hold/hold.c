@@ -210,8 +210,9 @@ const char *rl_hold_reason(const rl_hold *hold) {
 }
 
 void rl_hold_explain_loss(const rl_hold *hold, rl_error *error) {
-    const char *released = hold->ending == RL_RELEASED ? "it was released already"
-                                                       : "it was released when its owner ended or its client closed";
+    const char *released = hold->verdict != RL_HOLD_TAKEN_BACK
+                               ? "it was released already"
+                               : "it was released when its owner ended or its client closed";
     rl_fail(error, RL_LOST, "the hold was lost: %s", hold->loss || !hold->ending ? rl_hold_reason(hold) : released);
 }
 

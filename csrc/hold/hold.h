@@ -8,7 +8,13 @@
 typedef enum rl_ending { RL_UNRELEASED, RL_RELEASED, RL_RELEASED_AUTOMATICALLY } rl_ending;
 
 /* Whether a hold lasted until it was given up. */
-typedef enum rl_hold_verdict { RL_HOLD_NOT_ENDED, RL_HOLD_ENDED, RL_HOLD_WAS_LOST, RL_HOLD_IN_DOUBT } rl_hold_verdict;
+typedef enum rl_hold_verdict {
+    RL_HOLD_NOT_ENDED,
+    RL_HOLD_ENDED,
+    RL_HOLD_TAKEN_BACK, /* for its owner, who may not have been done */
+    RL_HOLD_WAS_LOST,
+    RL_HOLD_IN_DOUBT,
+} rl_hold_verdict;
 
 /* For a kind that keeps a value: what a commit has kept, or why that is not known. */
 typedef struct rl_kept {

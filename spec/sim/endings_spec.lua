@@ -125,6 +125,18 @@ describe("a hold", function()
     end)
   )
 
+  it(
+    "has not lasted for with, when a close took it back before its function released it",
+    scene(function(world)
+      local client = connected(world)
+      local ok, _, code = client:lock("job"):with(function(hold)
+        client:close()
+        assert(hold:release())
+      end)
+      assert.same({ false, "lost" }, { ok, code })
+    end)
+  )
+
   for _, method in ipairs { "call", "commit" } do
     it(
       "that is gone gives lost to " .. method .. ", though its replica is gone too",

@@ -74,14 +74,16 @@ static void fail_callers(rl_list *callers, const rl_error *error, rl_time due_by
             rl_op_fail(&RL_CONTAINER(at, caller, link)->op, error);
 }
 
-/* Only Redis's refusal makes it a timeout. Until that is known, it may still be served. */
+/* Only Redis's refusal, or a turn that waits for its callers, makes it a timeout. Until that is known, it may still be
+ * served. */
 static void on_wait_over(rl_timer *timer) {
     caller *waiter = RL_CONTAINER(timer, caller, op.timer);
     const rl_updates *self = waiter->updates;
     const rl_config *config = &waiter->op.client->settings.config;
     rl_time now = rl_now(), give_up_at = waiter->demand.deadline + config->io_timeout;
-    if (self->state == ACQUIRING && self->acquiring_until > waiter->demand.deadline &&
-        rl_wait_queues_vouch(waiter->op.handle)) {
+    bool refused = self->state == ACQUIRING && self->acquiring_until > waiter->demand.deadline &&
+                   rl_wait_queues_vouch(waiter->op.handle);
+    if (refused || (now >= give_up_at && (self->state == CALLING || self->state == RUNNING))) {
         rl_refuse(&waiter->op.error, RL_TIMEOUT);
     } else if (now >= give_up_at) {
         rl_fail_passing(&waiter->op.error, RL_UNAVAILABLE, "redis %s: no answer in time", rl_config_label(config).text);
