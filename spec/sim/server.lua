@@ -39,7 +39,7 @@ local function take_real(self)
   end
   pool[name] = pool[name] or start(name, self:time(), {})
   self.real = pool[name]
-  self:call "FLUSHDB"
+  self:call("FLUSHDB", "ASYNC")
   self:call("SCRIPT", "FLUSH")
 end
 
