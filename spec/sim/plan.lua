@@ -105,19 +105,17 @@ function plan.draw(seed, only_features, only_faults)
   end
 
   local actions, blocking, at = draw_actions(random, features), random.pick { 0, 0, 0, 0.1 }, 0
-  local bunching = random.pick { 0, 0.3, 0.7 }
+  -- Steps come alone, close behind another, or as a crowd: one action at one moment in one process.
+  local bunching, crowding = random.pick { 0, 0.3, 0.7 }, random.pick { 0, 0, 0.3, 0.7 }
+  local action, process
   for id = 1, STEPS do
-    local action = random.weighted(actions)
-    at = random.chance(bunching) and at + random.fraction() * 4 * self.latency or random.fraction() * self.seconds
-    at = in_whole_microseconds(at)
-    self.steps[id] = {
-      id = id,
-      at = at,
-      process = random.integer(1, self.processes),
-      feature = action.feature,
-      action = action.name,
-      blocks = random.maybe(blocking, true),
-    }
+    if id == 1 or not random.chance(crowding) then
+      action, process = random.weighted(actions), random.integer(1, self.processes)
+      at = random.chance(bunching) and at + random.fraction() * 4 * self.latency or random.fraction() * self.seconds
+      at = in_whole_microseconds(at)
+    end
+    self.steps[id] = { id = id, at = at, process = process, feature = action.feature, action = action.name }
+    self.steps[id].blocks = random.maybe(blocking, true)
   end
 
   -- A fault is armed at a time, or else when a step waits for the so-manyth time. It strikes at the so-manyth request

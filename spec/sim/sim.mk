@@ -65,7 +65,8 @@ reach:
 	  REACH=$(abspath $(BUILD))/reach $(if $(filter command,$(origin SEEDS)),,SEEDS=500)
 
 # A mutant is a copy of the sources with one safeguard patched out, built from the real objects. The head of its patch
-# has the arguments of `make simulate` that must catch it. A patch that no longer applies stops the build.
+# has the arguments of `make simulate` that must catch it, by a seed that the real sources pass. A patch that no longer
+# applies stops the build.
 MUTANT ?= $(basename $(notdir $(wildcard spec/sim/mutants/*.patch)))
 apply_mutant = patch --quiet --batch --forward --fuzz=1 --no-backup-if-mismatch -p1 -d $(2) <spec/sim/mutants/$(1).patch
 
@@ -78,9 +79,12 @@ mutant-%: simulator FORCE
 	@$(call copy_sources,$(TREE)) && mkdir $(TREE)/.build/checked && cp -pR $(BUILD)/checked/lua5.4 $(TREE)/.build/checked
 	@$(call apply_mutant,$*,$(TREE))
 	@$(MAKE) --no-print-directory -C $(TREE) simulator BUILD=.build CI=
-	@eval "$(MAKE) --no-print-directory -C $(TREE) simulate BUILD=.build CI= TRACE=none \
-	  $$(sed -n 's/^Caught by: //p' spec/sim/mutants/$*.patch)" >$(TREE)/output 2>&1; \
-	  sed -n 's/^seed .* breaks: /$*: &/p' $(TREE)/output | grep . || { echo "$* was not caught"; cat $(TREE)/output; exit 1; }
+	@eval "set -- $$(sed -n 's/^Caught by: //p' spec/sim/mutants/$*.patch) TRACE=none"; \
+	  $(MAKE) --no-print-directory -C $(TREE) simulate BUILD=.build CI= "$$@" >$(TREE)/output 2>&1; \
+	  seed=$$(sed -n 's/^seed \([0-9]*\) .* breaks: .*/\1/p' $(TREE)/output); \
+	  test -n "$$seed" || { echo "$* was not caught"; cat $(TREE)/output; exit 1; }; \
+	  echo "$*: $$(grep '^seed' $(TREE)/output)"; \
+	  $(MAKE) --no-print-directory simulate "$$@" SEED=$$seed SEEDS=1 PROMISE= >$(TREE)/output || { cat $(TREE)/output; exit 1; }
 	@rm -rf $(TREE)
 
 # A fixed batch. Before it, other seeds run twice, side by side and once under AddressSanitizer, and must give one trace.
