@@ -131,6 +131,10 @@ end
 
 function use(task, state, claim)
   holds.use(task, claim, state.habits, more(state))
+  -- Its owner asks again just as it ends.
+  if claim.terms.owner and task.random.chance(0.3) then
+    more(state)(task, claim)
+  end
   if task.random.chance(state.exports) and not task.run.settled then
     export(task, state, claim)
   end
