@@ -52,6 +52,25 @@ describe("a client with the default replicas", function()
   )
 
   it(
+    "counts that minute anew if the replica may have been back meanwhile",
+    with_replica(function(world, server)
+      local process = world:process()
+      local client = process:client {}
+      for _ = 1, 2 do
+        server.replicas, server.listed_replicas = 0, 1
+        take_and_release(client)
+        server.replicas = 1
+        world:sleep(100)
+      end
+      server.replicas, server.listed_replicas = 0, 0
+      take_and_release(client)
+      process.network:refuse()
+      world:sleep(2)
+      expect.failure("unreplicated", client:lock("job"):try())
+    end)
+  )
+
+  it(
     "still asks if it has been idle for longer than that",
     with_replica(function(world, server)
       local process = world:process()
