@@ -434,7 +434,8 @@ function holds.with(task, claim, with, fn)
     world:check(not claim.hold, "with runs its function once")
     claim:granted(hold)
     fn()
-    was_lost = claim.endings == 0 and claim:observe() == "lost" or claim.told_lost
+    local state = claim:observe()
+    was_lost = claim.endings == 0 and (state == "lost" or state == "released" and not claim.by_id) or claim.told_lost
     claim.endings, claim.lost = claim.endings + 1, false
     return raises and error("raised by the program", 0) or "result"
   end)
