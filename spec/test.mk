@@ -30,8 +30,6 @@ SCRIPT_SPECS = spec/wait/hand_off_spec.lua spec/hold/guarded_spec.lua spec/relea
   $(filter-out spec/kinds/multi_lock/% spec/kinds/red_lock/% %/sale_spec.lua %/crowd_spec.lua %/clock_spec.lua, \
     $(wildcard spec/kinds/*_spec.lua spec/kinds/*/*_spec.lua))
 
-# The module's assertions are on in the builds under $(BUILD)/checked.
-WITH_CHECKS = CHECKED=yes BUILD=$(BUILD)/checked
 MODULE_CFLAGS += $(if $(filter yes,$(CHECKED)),-DRL_CHECKED)
 
 TOOLS = $(abspath .build/tools)

@@ -25,15 +25,10 @@ VIRTUAL_SPECS = $(patsubst %,spec/%_spec.lua, \
   kinds/stock/wait_list kinds/waiting_room/waiting_room wait/hand_off wait/waiting)
 
 .PHONY: simulate simulator
-ifeq ($(CHECKED),yes)
 simulate: simulator
 	@$(SIM_ENV) $(SIM_SETTINGS) $(SPEC_LUA) spec/sim/main.lua
 
 simulator: $(SIM_FILES) $(if $(SANITIZE),$(OUT)/lua)
-else
-simulate simulator:
-	@$(MAKE) --no-print-directory --silent $@ $(WITH_CHECKS) LUA=lua5.4
-endif
 
 suite: export VIRTUAL_SPECS := $(if $(filter yes,$(VIRTUAL)),$(VIRTUAL_SPECS))
 suite-ready: $(if $(filter spec/sim/%,$(CHOSEN_FILES))$(filter yes,$(VIRTUAL)),$(SIM_FILES))
@@ -61,7 +56,7 @@ copy_sources = rm -rf $(1) && mkdir -p $(1)/.build && cp -pR Makefile csrc lua $
 reach:
 	@$(call copy_sources,$(BUILD)/reach)
 	@cd $(BUILD)/reach && lua5.4 spec/sim/instrument.lua $$(find csrc/hold csrc/wait csrc/kinds -name '*.lua')
-	@$(MAKE) --no-print-directory -C $(BUILD)/reach simulate BUILD=.build CFLAGS='-O0 --coverage' \
+	@$(MAKE) --no-print-directory -C $(BUILD)/reach simulate CHECKED=yes BUILD=.build CFLAGS='-O0 --coverage' \
 	  REACH=$(abspath $(BUILD))/reach $(if $(filter command,$(origin SEEDS)),,SEEDS=500)
 
 # A mutant is a copy of the sources with one safeguard patched out, built from the real objects. The head of its patch
@@ -76,11 +71,11 @@ mutants: $(MUTANT:%=mutant-%)
 
 mutant-%: TREE = $(BUILD)/sim-mutants/$*
 mutant-%: simulator FORCE
-	@$(call copy_sources,$(TREE)) && mkdir $(TREE)/.build/checked && cp -pR $(BUILD)/checked/lua5.4 $(TREE)/.build/checked
+	@$(call copy_sources,$(TREE)) && cp -pR $(OUT) $(TREE)/.build
 	@$(call apply_mutant,$*,$(TREE))
-	@$(MAKE) --no-print-directory -C $(TREE) simulator BUILD=.build CI=
+	@$(MAKE) --no-print-directory -C $(TREE) simulator BUILD=.build
 	@eval "set -- $$(sed -n 's/^Caught by: //p' spec/sim/mutants/$*.patch) TRACE=none"; \
-	  $(MAKE) --no-print-directory -C $(TREE) simulate BUILD=.build CI= "$$@" >$(TREE)/output 2>&1; \
+	  $(MAKE) --no-print-directory -C $(TREE) simulate BUILD=.build "$$@" >$(TREE)/output 2>&1; \
 	  seed=$$(sed -n 's/^seed \([0-9]*\) .* breaks: .*/\1/p' $(TREE)/output); \
 	  test -n "$$seed" || { echo "$* was not caught"; cat $(TREE)/output; exit 1; }; \
 	  echo "$*: $$(grep '^seed' $(TREE)/output)"; \
