@@ -247,10 +247,10 @@ function Claim:ended()
   self.free_at = math.min(self.free_at, self.world:now() + 0.03 + 30 * self.world.latency)
 end
 
-local function is_contended(self, since)
+local function is_contended(self, since, process)
   for _, book in ipairs(self.books) do
     for _, other in ipairs(book.claims) do
-      if other ~= self and other.free_at >= since then
+      if other ~= self and other.free_at >= since and (process or other.task.process) == other.task.process then
         return true
       end
     end
@@ -266,6 +266,8 @@ function Claim:refused(code, taken)
     local explained = taken or not self.run:calm() or task.process:frozen() > self.frozen
     explained = explained or is_contended(self, self.asked_at + wait * 0.99)
     self.world:check(explained, "a free lock is granted", "%s gave %s", self.name, code)
+    local answered = task.process.heard_at >= self.asked_at or is_contended(self, self.asked_at, task.process)
+    self.world:check(answered, "an outage never looks like contention", "%s gave %s", self.name, code)
   elseif code == "deadlock" then
     self.world:check(may_reenter(self) or task.nested, "only an owner waits for itself", "%s", self.name)
   elseif code == "unavailable" then

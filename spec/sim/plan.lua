@@ -83,7 +83,7 @@ local function draw_client(random)
   client.pass = random.maybe(0.15, false)
   client.label = random.maybe(0.1, "simulated")
   client.fail_fast = random.maybe(0.1, true)
-  client.max_pending = random.maybe(0.03, random.integer(2, 6))
+  client.max_pending = random.maybe(0.05, random.integer(2, 6))
   if random.chance(0.12) then
     client.replicas, client.confirm = 1, random.pick { "grants", "all" }
   end

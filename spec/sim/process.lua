@@ -106,6 +106,7 @@ end
 
 function Process:receive(connection, news, bytes)
   if not self.dead then
+    self.heard_at = bytes and self.world:now() or self.heard_at
     self.native.receive(self:clock(), connection, news, bytes)
     self:review()
   end
@@ -483,13 +484,14 @@ return function(world, number, options)
   local self = setmetatable({ world = world, name = "p" .. number, drift = options.drift or 0 }, Process)
   self.random, self.keeps_all = new_random(world.seed, self.name), options.keeps_all
   self.offset = options.offset or self.random.integer(1000000, 1000000000)
-  self.pauses, self.stalls, self.frozen_for = 0, 0, 0
+  self.pauses, self.stalls, self.frozen_for, self.heard_at = 0, 0, 0, -1
   self.objects, self.callbacks, self.waiting, self.ready, self.methods = {}, {}, {}, {}, {}
   self.network, self.copy = new_network(self), take_copy()
   self.library, self.native = driver.load(self.copy)
   local wall_offset = world.epoch - self.offset + self.random.integer(-5000000, 5000000)
   self.native.open(self:clock(), make_hooks(self), AGENT, 1000 + number, self.random.bits(), wall_offset)
   self:guest "start"
+  reach.note_call "redlatch.use_host"
   self.redlatch = self:require "redlatch"
   return self
 end

@@ -9,18 +9,14 @@ local FOLDERS = { "hold", "wait", "kinds" }
 
 -- These need another topology, or TLS.
 local BEYOND = { "code tls", "option tls", "option sentinel", "option cluster", "option address_map" }
+local PRIVATE = { turn = true, script = true, operation = true, concurrency = true, fixed_window = true }
 
 local function public_words()
   local words, types = {}, process.read_file "lua/redlatch/types.lua"
   new_world({}):play(function(world)
     local its_process = world:process()
     for _, name in ipairs(its_process:guest "methods") do
-      local private = name:find "^turn:"
-        or name:find "^script:"
-        or name:find "^operation:"
-        or name:find "^_"
-        or name:find ":_"
-      words["method " .. name] = not private or nil
+      words["method " .. name] = not (PRIVATE[name:match "^[^:]*"] or name:find ":_") or nil
     end
     for name, value in pairs(its_process.redlatch) do
       words["method redlatch." .. name] = type(value) == "table" or nil
@@ -90,12 +86,16 @@ return function(root)
 
   local report = {}
   for _, folder in ipairs(FOLDERS) do
-    local branches, reached, listed = branches_in(root, folder), 0, {}
+    local branches, reached, places, ways, untaken = branches_in(root, folder), 0, {}, {}, {}
     for _, branch in ipairs(branches) do
       local place = branch[1]
       reached = reached + (branch[2] and 1 or 0)
-      if not branch[2] and not listed[place] then
-        listed[place], report[#report + 1] = true, place .. ": " .. source_at(place)
+      places[#places + 1] = not ways[place] and place or nil
+      ways[place], untaken[place] = (ways[place] or 0) + 1, (untaken[place] or 0) + (branch[2] and 0 or 1)
+    end
+    for _, place in ipairs(places) do
+      if untaken[place] > 0 then
+        report[#report + 1] = ("%s: %d of %d: %s"):format(place, untaken[place], ways[place], source_at(place))
       end
     end
     print(("%d of %d branches of %s were reached"):format(reached, #branches, folder))

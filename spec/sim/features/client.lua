@@ -37,6 +37,12 @@ function actions.look(task)
   task.world:check(stats.holds >= 0 and stats.pending >= 0 and #client:id() == 36, "stats and id do no I/O")
 end
 
+function actions.tell_time(task)
+  local before = task.redlatch.now()
+  task.redlatch.sleep(0.1)
+  task.world:check(task.redlatch.now() - before >= 0.0999, "sleep lasts for its time")
+end
+
 function actions.check(task)
   task.run:expect((select(3, task.client:check())))
 end

@@ -61,6 +61,34 @@ local function refused(claim, code)
   claim:refused(code, claim.lock.taken_until >= claim.asked_at)
 end
 
+-- Whether it waits in the ordinary way, in a process that is attending to it.
+local function waits_plainly(claim)
+  local task = claim.task
+  local attended = not task.ended and task.process:frozen() == claim.frozen and not task.run:closed(task)
+  return claim.plain and not claim.hold and claim.free_at == math.huge and attended
+end
+
+-- While all is calm, a waiter is served as soon as the lock is free, and on a fair lock in its turn.
+local function check_turn(claim)
+  local world, lock, had_cause = claim.world, claim.lock, false
+  local now, margin = world:now(), 0.1 + 30 * world.latency
+  if not claim.run:calm() or not waits_plainly(claim) or lock.kind == "rwlock" then
+    return
+  end
+  local reenters, overtaken = false, nil
+  for _, other in ipairs(lock.book.claims) do
+    local is_open = other ~= claim and other.free_at >= now - margin
+    had_cause = had_cause or is_open and not waits_plainly(other)
+    reenters = reenters or is_open and other.who == claim.who
+    local still_waits = waits_plainly(other) and now < other.asked_at + (other.terms.wait or math.huge) - margin
+    overtaken = still_waits and not other.terms.owner and other.asked_at < claim.asked_at - margin and other or overtaken
+  end
+  local prompt = had_cause or now - math.max(claim.asked_at, lock.taken_until) < margin or lock.book.overridden
+  world:check(prompt, "no waiter sleeps through a release", "%s", claim.name)
+  local in_turn = lock.kind ~= "fair_lock" or reenters or not overtaken
+  world:check(in_turn, "a fair lock is granted in the order of arrival", "%s", overtaken and overtaken.name)
+end
+
 -- Something more on the same lock and for the same owner: inside this hold, or in another coroutine meanwhile.
 local function more(state)
   return function(task, claim)
@@ -144,6 +172,7 @@ function actions.acquire(task, state)
   local claim, handle = prepare(task, state)
   local random, terms = task.random, claim.terms
   local hold, _, code
+  claim.plain = true
   if terms.wait == 0 then
     hold, _, code = handle:try { owner = terms.owner, lease = terms.lease, renew = terms.renew }
     terms.max_hold = nil
@@ -153,6 +182,7 @@ function actions.acquire(task, state)
   if not hold then
     return refused(claim, code)
   end
+  check_turn(claim)
   claim:granted(hold)
   use(task, state, claim)
   local is_plain = not terms.owner and not task.nested and claim.endings == 0 and claim.users == 1
