@@ -58,9 +58,9 @@ function holds.claim(task, books, mode, terms)
 end
 
 --- Holds may be removed from outside, until the function that this returns is called. Their `valid()` then proves
---- nothing, and nor does that of a hold which one of them is passed on to.
+--- nothing, and nor does that of a hold which re-enters one of them, or which one is passed on to.
 function Book:override()
-  self.overrides, self.overridden = self.overrides + 1, true
+  self.overrides, self.overridden, self.run.overridden = self.overrides + 1, true, true
   for _, claim in ipairs(self.claims) do
     claim.excused = true
   end
@@ -228,6 +228,11 @@ function Claim:granted(hold)
   local process = hold.process
   self.hold, self.name, self.granted_at = process:keep(hold), hold.label, self.world:now()
   self.token = process:peek(hold, "token")
+  for _, book in ipairs(self.books) do
+    for _, other in ipairs(book.claims) do
+      self.excused = self.excused or other.excused and other.who == self.who and other.free_at >= self.asked_at
+    end
+  end
   self:used_by(self.task)
   self:observe()
   for _, book in ipairs(self.books) do

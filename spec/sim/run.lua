@@ -137,6 +137,7 @@ local function judge(self, task, call, how, ...)
     local explained = self.disturbed or self.any_closed or call.target.process:frozen() > call.frozen
     explained = explained or code == "no_quorum" and self.plan.client.max_pending
     explained = explained or code == "unavailable" and select(2, ...):find "is suspended"
+    explained = explained or code == "unavailable" and call.method == "update" and self.overridden
     world:check(explained, "an outage has a cause", "%s gave %s", call.title, code)
   elseif code == "closed" then
     world:check(self:closed(task), "only a closed client gives closed", "%s", call.title)
