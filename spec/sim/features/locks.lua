@@ -81,7 +81,8 @@ local function check_turn(claim)
     had_cause = had_cause or is_open and not waits_plainly(other)
     reenters = reenters or is_open and other.who == claim.who
     local still_waits = waits_plainly(other) and now < other.asked_at + (other.terms.wait or math.huge) - margin
-    overtaken = still_waits and not other.terms.owner and other.asked_at < claim.asked_at - margin and other or overtaken
+    overtaken = still_waits and not other.terms.owner and other.asked_at < claim.asked_at - margin and other
+      or overtaken
   end
   local prompt = had_cause or now - math.max(claim.asked_at, lock.taken_until) < margin or lock.book.overridden
   world:check(prompt, "no waiter sleeps through a release", "%s", claim.name)
