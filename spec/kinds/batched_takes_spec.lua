@@ -70,6 +70,26 @@ describe("takes that are ready together", function()
     return results, stored, tonumber(rig.server:info("cmdstat_evalsha"):match "%d+")
   end
 
+  for _, fault in ipairs { "swallow_reply", "hold_request" } do
+    it("count once, and share their records, after " .. fault, function()
+      local client, relay = rig.relayed_client { io_timeout = 30 }
+      local seats, loop, granted = client:semaphore "seats", cqueues.new(), 0
+      assert(seats:init(251) and seats:try())
+      relay[fault](relay, { match = "seats", close = true })
+      for _ = 1, 300 do
+        loop:wrap(function()
+          local taken = seats:try()
+          granted = granted + (taken and 1 or 0)
+        end)
+      end
+      assert(loop:loop())
+      assert(seats:release(1000))
+      relay:deliver()
+      assert.same({ 1, 250, 1000 }, { relay:stats().fired, granted, seats:available() })
+      assert.is_true(#rig.server:keys() < 10)
+    end)
+  end
+
   for _, subject in ipairs { "semaphore", "limiter", "count" } do
     it("give the results and the data of the same calls one by one: " .. subject, function()
       local scripts_alone, scripts_together = 0, 0

@@ -1,5 +1,5 @@
 -- For a waiter that joins the queue, or is in it. attempt.lua serves the others.
-local take = require("kinds.semaphore.lib.take")
+local takes = require("kinds.semaphore.lib.takes")
 local late = require("client.lib.late")
 local record_end = require("client.lib.record_end")
 local now_us = require("client.lib.now_us")
@@ -18,15 +18,15 @@ if not failure then
   end
 end
 
-local stored = not failure
-  and room >= ARG.count + 0
-  and redis.pcall("SET", KEY.record, take.note(now_us), "NX", "PXAT", record_end)
-local reply, barred
-if stored and stored.ok then
+local page = redis.call("GET", KEY.takes) or ""
+local earlier, reply = takes.find(page, ARG.mark), failure
+local barred = earlier == "barred"
+if earlier and not barred then
+  takes.store(KEY.takes, page, record_end + 0)
+  reply = 0
+elseif not barred and not failure and room >= ARG.count + 0 then
+  takes.store(KEY.takes, takes.add(page, takes.note(now_us), ARG.mark), record_end + 0)
   reply = redis.call("DECRBY", KEY.name, ARG.count)
-else
-  reply, barred = take.find(KEY.record, record_end, now_us)
-  reply = reply or stored or failure
 end
 -- Another copy may have joined. What is left may have been kept from the queue for this waiter's sake.
 if type(reply) == "number" and not was_promised and redis.call("ZREM", KEY.queue, entry) == 1 and reply > 0 then

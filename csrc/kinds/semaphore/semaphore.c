@@ -1,9 +1,20 @@
 /* The semaphore: a count in one key. Permits have no owner, and are promised to a waiter rather than handed over. */
 #include "wait/inputs.h"
 
+/* How much of an id is its mark in lib/takes.lua. The rest names the page. */
+#define MARK_DIGITS 2
+
 static const rl_key key_replaced = {RL_OWN("replaced")};
 static const rl_key key_promised = {RL_OWN("promised")};
+static const rl_key key_takes = {RL_OWN("request"), .has_id = true, .id_cut = MARK_DIGITS, .after = RL_LITERAL("xx")};
 static const rl_key channel = {RL_TAGGED("redisson_sc:", "")};
+
+static rl_slice spell_mark(rl_slice id, rl_spelling *space) {
+    char *end = rl_append(rl_append(space->bytes, rl_text("<")), rl_slice_from(id, id.size - MARK_DIGITS));
+    return (rl_slice){space->bytes, (size_t)(end - space->bytes)};
+}
+
+RL_ARGUMENT(mark, spell_mark(inputs->id, space))
 
 #include "kinds/semaphore/acquire.lua.h"
 #include "kinds/semaphore/attempt.lua.h"

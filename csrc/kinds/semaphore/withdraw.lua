@@ -2,14 +2,20 @@
 -- guess could make a permit. KEY.replaced says when the count was last deleted or made, if that was in the last minute.
 -- It is compared with what the take saw, and not with its time, since the clock may have stepped back.
 local promises = require("kinds.semaphore.lib.promises")
+local takes = require("kinds.semaphore.lib.takes")
 local now_us = require("client.lib.now_us")
 
-local taken_at, seen = string.match(redis.call("GET", KEY.record) or "", "^(%d+) (%d*)$")
-if taken_at and now_us - taken_at >= 59000000 then
+local page = redis.call("GET", KEY.takes) or ""
+local taken_at, seen = string.match(takes.find(page, ARG.mark) or "", "^(%d+) (%d*)$")
+if taken_at and now_us / 1000000 - taken_at >= 59 then
   return { err = "ERR the permits were taken too long ago to be given back" }
 end
-redis.call("DEL", KEY.record)
-local _ = require("hold.lib.block")
+redis.call("DEL", KEY.takes)
+page = string.gsub(page, ARG.mark, "")
+page = MAYBE_ARG.block_until and takes.add(page, "barred", ARG.mark) or page
+if string.find(page, "<") then
+  takes.store(KEY.takes, page, tonumber(MAYBE_ARG.block_until) or 0)
+end
 local free
 if ARG.place ~= "0" then
   -- This waiter may have been told to come.
