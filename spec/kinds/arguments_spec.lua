@@ -98,7 +98,7 @@ describe("bad input", function()
       refused("name", client[maker], client)
       refused("name", client[maker], client, "")
       refused("name", client[maker], client, ("x"):rep(4097))
-      refused("leese", client[maker], client, "x", { leese = 5 })
+      refused(kind == "room" and "extra argument" or "leese", client[maker], client, "x", { leese = 5 })
     end)
   end
 
