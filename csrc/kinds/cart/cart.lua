@@ -13,11 +13,10 @@ local function open_lines()
   local read_line, units = require("kinds.stock.lib.line"), 0
   for item = 1, ITEMS do
     -- stylua: ignore
-    local stock, refusal = open(ledger, {
-      totals = ITEM_KEY.name, details = ITEM_KEY.details, feed = ITEM_KEY.feed, units = ITEM_KEY.units,
-      waiting = ITEM_KEY.waiting, ITEM_KEY.orders, ITEM_KEY.buyers, ITEM_KEY.reservations,
-      ITEM_KEY.orders_2, ITEM_KEY.buyers_2, ITEM_KEY.reservations_2,
-    })
+    local stock, refusal = open(
+      ledger, ITEM_KEY.name, ITEM_KEY.details, ITEM_KEY.feed, ITEM_KEY.units, ITEM_KEY.waiting, ITEM_KEY.orders,
+      ITEM_KEY.buyers, ITEM_KEY.reservations, ITEM_KEY.orders_2, ITEM_KEY.buyers_2, ITEM_KEY.reservations_2
+    )
     local line = read_line(ledger, stock, ITEM_ARG.terms)
     units = units + (stock and stock.shelf and line.count or 0)
     refusal = refusal or line.objection or units > MOST_UNITS and { ok = "config a cart has at most 200 named units" }
@@ -50,29 +49,28 @@ local function find_orders()
 end
 
 -- All lines lapse together, after the shortest reservation among them.
-local function place()
-  local judge, enter = require("kinds.stock.lib.place")(ledger)
-  local verdicts, span = {}, math.huge
-  for at, line in ipairs(lines) do
-    verdicts[at], span = { judge(line, ARG.buyer) }, math.min(span, line.span or 0)
-    if verdicts[at][1] then
-      return verdicts[at][1], at
-    end
-  end
-  for at, line in ipairs(lines) do
-    line.span = span
-    line.report = enter(line, id, ARG.buyer, nil, verdicts[at][2], verdicts[at][3])
-    if ledger.full then
-      return ledger.full
+local function place_all(place)
+  local span = math.huge
+  for _, only_judges in ipairs({ true, false }) do
+    for at, line in ipairs(lines) do
+      local replies = {}
+      span, ledger.work = math.min(span, line.span), 0
+      line.span = only_judges and line.span or span
+      place(ledger, line, { id }, { ARG.buyer }, replies, 1, 1, only_judges)
+      if type(replies[1]) == "table" then
+        return replies[1], at
+      end
+      line.report = replies[1]
     end
   end
 end
 
 local function decide()
+  local place = require("kinds.stock.lib.place")
   if lines[1].places and not lines[1].order then
-    return place()
+    return place_all(place)
   end
-  return require("kinds.stock.lib.settle")(ledger, function() end)(lines, ARG.buyer)
+  return require("kinds.stock.lib.settle")(ledger, lines, ARG.buyer, place)
 end
 
 local late = require("client.lib.late")(ledger.now, ARG.deadline)
@@ -99,7 +97,8 @@ if reply and reply.err then
 end
 reply = reply and { ok = (string.gsub(reply.ok, "^%S+", string.format("%%0 %d", at_fault or 1))) } or reports
 if changed or reply.ok and MAYBE_ARG.in_doubt then
-  local keep_record = require("kinds.stock.lib.keep_record")
-  keep_record(KEY.record, cmsgpack.pack(reply), ARG.deadline)
+  -- The deletion comes first, or the record would be refused at maxmemory.
+  redis.call("DEL", KEY.record)
+  redis.call("SET", KEY.record, cmsgpack.pack(reply), "PXAT", string.format("%d", ARG.deadline + 1000))
 end
 return reply

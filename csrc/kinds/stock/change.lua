@@ -1,8 +1,8 @@
 -- Changes the stock as a whole. Returns a number and the stock's mark, or a refusal.
-local action, units, keys = ARG.action, MAYBE_ARG.units, require("kinds.stock.lib.keys")
+local action, units, keys = ARG.action, MAYBE_ARG.units, { require("kinds.stock.lib.keys") }
 local ledger, open = require("kinds.stock.lib.ledger"), require("kinds.stock.lib.open")
 local formats, AGAIN = require("kinds.stock.lib.format"), require("kinds.stock.lib.again")
-local stock, refusal = open(ledger, keys)
+local stock, refusal = open(ledger, unpack(keys))
 local changes = {}
 
 -- Each has its new value, "-" to remove it, or false to leave it.
@@ -26,11 +26,11 @@ local function write_rules()
   local write = require("kinds.rules.lib.write")
   write(rules)
   -- The feed's ids begin above those of an earlier stock of this name, even one deleted in this millisecond.
-  if MAYBE_ARG.rule_feed == "1" and redis.call("EXISTS", keys.feed) == 0 then
+  if MAYBE_ARG.rule_feed == "1" and redis.call("EXISTS", KEY.feed) == 0 then
     local id = string.format("%d-%d", ledger.now, ledger.micros % 1000 * 1000)
-    redis.pcall("XADD", keys.feed, "MAXLEN", "0", id, "order", "")
+    redis.pcall("XADD", KEY.feed, "MAXLEN", "0", id, "order", "")
   end
-  stock = open(ledger, keys)
+  stock = open(ledger, unpack(keys))
   ledger.touch(stock)
 end
 
@@ -43,12 +43,12 @@ end
 
 -- Returns how many were new.
 local function add_units()
-  local place, words, size = redis.call("HGET", keys.totals, "units") or 0, { "ZADD", keys.units, "NX" }, 3
+  local place, words, size = redis.call("HGET", KEY.name, "units") or 0, { "ZADD", KEY.units, "NX" }, 3
   for name in string.gmatch(units, "[^,]+") do
     place, size = place + 1, size + 2
     words[size - 1], words[size] = string.format("%d", place), name
   end
-  redis.call("HSET", keys.totals, "units", words[size - 1])
+  redis.call("HSET", KEY.name, "units", words[size - 1])
   ledger.spare = ledger.spare - size / 50
   return redis.call(unpack(words))
 end
@@ -57,7 +57,7 @@ function changes.init()
   if stock then
     return wrong_form() or 0
   end
-  local objection = formats.create(keys, format_needed("1"), ARG.amount, ledger.micros)
+  local objection = formats.create(format_needed("1"), ARG.amount, ledger.micros)
   if objection then
     return objection
   elseif units then
@@ -68,7 +68,7 @@ function changes.init()
 end
 
 function changes.configure()
-  local stored = redis.call("HMGET", keys.totals, "opens", "closes")
+  local stored = redis.call("HMGET", KEY.name, "opens", "closes")
   local opens, closes = tonumber(MAYBE_ARG.rule_opens or stored[1]), tonumber(MAYBE_ARG.rule_closes or stored[2])
   if (MAYBE_ARG.rule_opens or MAYBE_ARG.rule_closes) and closes and (opens or 0) > 0 and closes <= opens then
     return { ok = "config closes must be later than opens, and one of them is stored: give both" }
@@ -122,7 +122,7 @@ function changes.remove()
   end
   ledger.touch(stock)
   for name in string.gmatch(units, "[^,]+") do
-    ledger.remove("ZREM", keys.units, name)
+    ledger.queue("removals", "ZREM", KEY.units, name)
   end
   return restock(-ARG.amount)
 end
@@ -132,9 +132,9 @@ function changes.reopen()
   ledger.touch(stock)
   local born = math.max(ledger.micros, string.match(stock.mark, "^%d+") + 1, (stock.stopped or 0) + 1)
   stock.mark, stock.stopped = string.format("%d.0.0", born), nil
-  ledger.remove("HDEL", keys.totals, "epochs")
+  ledger.queue("removals", "HDEL", KEY.name, "epochs")
   ledger.flush()
-  stock = open(ledger, keys)
+  stock = open(ledger, unpack(keys))
   return 1
 end
 
@@ -143,7 +143,7 @@ function changes.delete()
     return 0
   end
   stock = nil
-  redis.call("UNLINK", keys.totals, keys.details, keys.feed, keys.units, keys.waiting, unpack(keys))
+  redis.call("UNLINK", unpack(keys))
   return 1
 end
 
@@ -160,4 +160,9 @@ if stock and stock.w > 0 then
   ledger.orders().catch_up(stock)
 end
 ledger.flush()
-return type(outcome) == "number" and { outcome, stock and (outcome > 0 or action ~= "init") and stock.mark } or outcome
+return type(outcome) == "number"
+    and {
+      outcome,
+      stock and (outcome > 0 or action ~= "init") and (stock.mark or string.match(stock.history, "^[^ ]*")),
+    }
+  or outcome

@@ -4,7 +4,7 @@ local stock, refusal = require("kinds.stock.lib.open")(ledger, require("kinds.st
 if not stock then
   return refusal
 end
-local totals, feed = stock.keys.totals, stock.keys.feed
+local totals, feed = stock.totals, stock.feed
 local trimmed = redis.call("HGET", totals, "trimmed")
 local NO_FEED = { ok = "config the stock has no feed: set the rule feed = true" }
 local TRIM_STEP, READ_STEP, MOST_EVENTS, MOST_BYTES = 2000, 25, 250, 128 * 1024

@@ -44,8 +44,8 @@ static char *append_number(char *end, int64_t number) {
     return rl_append(end + 1, rl_decimal(&digits, number));
 }
 
-/* "<action> <count> <per_buyer> <span> <flags> <marks> <units>", then a space and the data if there is any. A cart
- * gives its data apart. */
+/* "<action> <count> <per_buyer> <span> <flags> <marks> <units>", then a space and the data if there is any, or an
+ * extend's id. A cart gives its data apart. */
 rl_slice rl_order_terms(const rl_inputs *inputs) {
     static char
         text[128 + RL_MARKS_SIZE + RL_MAX_ORDER_UNITS * (3 * RL_MAX_ID + 1) + RL_MAX_ORDER_DATA]; /* the mutex's */
@@ -71,5 +71,7 @@ rl_slice rl_order_terms(const rl_inputs *inputs) {
     end = rl_append(rl_append(end, rl_text(" ")), wanted.text);
     if (values[RL_DATA].given && !is_line)
         end = rl_append(rl_append(end, rl_text(" ")), values[RL_DATA].text);
+    else if (values[RL_SPAN].given && !is_line)
+        end = rl_append(rl_append(end, rl_text(" ")), inputs->id);
     return (rl_slice){text, (size_t)(end - text)};
 }

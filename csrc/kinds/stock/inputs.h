@@ -48,7 +48,9 @@ static const rl_key key_details = {RL_OWN("details")};
 static const rl_key key_feed = {RL_OWN("feed")};
 static const rl_key key_units = {RL_OWN("units")};
 static const rl_key key_waiting = {RL_OWN("waiting")};
+static const rl_key key_order_records = {RL_OWN("request"), .after = RL_LITERAL(":orders")};
 
+RL_ARGUMENT(client, ((rl_slice){inputs->id.data, RL_UUID_SIZE}))
 RL_ARGUMENT(order, inputs->values[RL_ORDER].text)
 RL_ARGUMENT(buyer, inputs->values[RL_BUYER].text)
 RL_ARGUMENT(terms, rl_order_terms(inputs))

@@ -4,10 +4,10 @@ local stock, refusal = require("kinds.stock.lib.open")(ledger, require("kinds.st
 if not stock then
   return refusal
 end
-local keys, verify, reads = stock.keys, require("kinds.stock.lib.verify"), {}
+local verify, reads = require("kinds.stock.lib.verify"), {}
 
 function reads.rules()
-  return redis.call("HMGET", keys.totals, "per_buyer", "reservation", "opens", "closes", "feed", "wait_list")
+  return redis.call("HMGET", stock.totals, "per_buyer", "reservation", "opens", "closes", "feed", "wait_list")
 end
 
 -- A hash that Redis keeps as a listpack comes whole, and always in one order. Its cursor is then "0+<orders to skip>".
@@ -23,7 +23,7 @@ function reads.orders()
   for at = 1, stock.has_details and #found or 0, 2 do
     ids[#ids + 1] = found[at]
   end
-  local details = ids[1] and redis.call("HMGET", keys.details, unpack(ids))
+  local details = ids[1] and redis.call("HMGET", stock.details, unpack(ids))
   return { page[1], found, ledger.now, stock.is_closed and 1 or 0, details }
 end
 
@@ -49,7 +49,7 @@ function reads.units()
     local page = (MAYBE_ARG.state or state) == state
         and redis.call(
           "ZRANGEBYSCORE",
-          keys.units,
+          stock.units,
           first,
           beyond,
           "WITHSCORES",

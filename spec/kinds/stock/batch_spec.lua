@@ -33,10 +33,14 @@ describe("calls on a stock that are ready together", function()
     return results, tonumber(rig.server:call("INFO", "commandstats"):match "cmdstat_evalsha:calls=(%d+)")
   end
 
-  -- Times differ between two runs.
+  -- Times differ between two runs. A score of a unit or a waiting order is as long, and has a run of zeros.
+  local function without_time(digits)
+    return digits:find "0000000" and digits or "TIME"
+  end
+
   local function timeless(value)
     if type(value) ~= "table" then
-      return type(value) == "string" and value:gsub(("%d"):rep(13), "TIME") or value
+      return type(value) == "string" and value:gsub(("%d"):rep(13), without_time) or value
     end
     local copy = {}
     for key, item in pairs(value) do
@@ -62,6 +66,7 @@ describe("calls on a stock that are ready together", function()
       end
       all[key:match ":redlatch:(%w+)" or "totals"] = values
     end
+    all.request = nil
     return timeless(all)
   end
 

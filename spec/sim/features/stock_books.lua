@@ -47,6 +47,9 @@ local function note_answers(self)
     local verdict = call.lines and rules.verdict(call, now)
     local answer = verdict and not verdict.changes and answer_for(call, verdict) or call.view and call.view(now)
     call.could_hear[answer or ""] = true
+    -- The second copy of an extend gets the order as it stands.
+    local order = call.has_extended and call.lines[1].book.by_id[call.id]
+    call.could_hear[order and answer_for(call, { same = { order } }) or ""] = true
   end
 end
 
@@ -142,6 +145,7 @@ local function apply_next_change(self, news)
     if matches then
       causes[call], effect =
         is_late_copy and call.answer or answer_for(call, verdict), { call = call, orders = verdict.changes }
+      call.has_extended = call.method == "extend" and not call.cart
       self.may_remove = self.may_remove or call.removes
     end
   end

@@ -32,7 +32,7 @@ return function(ledger, stock, read, move_order)
         move(order, state, ends)
       else
         ledger.touch(stock)
-        ledger.remove("ZREM", stock.reservations, id)
+        ledger.queue("removals", "ZREM", stock.reservations, id)
       end
     end
     return #ids > 0 and #ids >= most
@@ -43,7 +43,9 @@ return function(ledger, stock, read, move_order)
     local more, latest = move_range("-inf", ledger.now_text, "e"), now + stock.longest
     if stock.furthest + 0 > latest and not move_range(format("(%d", latest), stock.furthest, "r", latest) then
       stock.furthest = format("%d", latest)
-      ledger.set(stock, "furthest", stock.furthest)
+      local set = require("kinds.stock.lib.set")
+      ledger.touch(stock)
+      set(stock, "furthest", stock.furthest)
     end
     return more
   end

@@ -1,13 +1,13 @@
 -- Writes a stock's formats, which open.lua reads. A stock has the lowest format that can hold what it uses.
 local formats = {}
 
-function formats.create(keys, format, available, micros)
-  if redis.call("EXISTS", keys[1], keys[4], keys.units) > 0 then
+function formats.create(format, available, micros)
+  if redis.call("EXISTS", KEY.orders, KEY.orders_2, KEY.units) > 0 then
     return { err = "WRONGTYPE the name has the orders of a stock, but not its counts" }
   end
   -- stylua: ignore
   redis.call(
-    "HSET", keys.totals, format == "1" and "available" or "left", available, "reserved", "0", "sold", "0",
+    "HSET", KEY.name, format == "1" and "available" or "left", available, "reserved", "0", "sold", "0",
     "longest", "0", "furthest", "0", "history", string.format("%d.0.0 0 -", micros),
     unpack(format == "1" and {} or { "redlatch_format", format })
   )
@@ -16,7 +16,7 @@ end
 -- The stock must be flushed before this, and opened again after it. Redis decides on the right to RENAME at the first
 -- of those, so a refusal comes before any change.
 function formats.raise(stock, format)
-  local keys = stock.keys
+  local keys = { KEY.orders, KEY.buyers, KEY.reservations, KEY.orders_2, KEY.buyers_2, KEY.reservations_2 }
   if stock.format == "1" then
     if redis.call("EXISTS", unpack(keys, 4, 6)) > 0 then
       return { err = "WRONGTYPE the keys that the stock needs for format 2 are taken" }
@@ -27,11 +27,11 @@ function formats.raise(stock, format)
       end
     end
     local available = string.format("%d", stock.available)
-    redis.call("HSET", keys.totals, "left", available, unpack(stock.fields or {}))
-    redis.call("HDEL", keys.totals, "available")
+    redis.call("HSET", KEY.name, "left", available, unpack(stock.fields or {}))
+    redis.call("HDEL", KEY.name, "available")
   end
   if format > stock.format then
-    redis.call("HSET", keys.totals, "redlatch_format", format)
+    redis.call("HSET", KEY.name, "redlatch_format", format)
   end
 end
 

@@ -1,33 +1,27 @@
 -- Reads the terms of a call on one stock, which rl_order_terms spells, as a line:
 --
---   stock, action, count, span   `count` is what a refund keeps, and `span` in milliseconds
---   limit, units, details        or nil
---   objection                    the refusal if the terms do not suit the stock
---   places, late, waits, removes, in_doubt, may_record
+--   stock, action, places, count, count_text   `count` is what a refund keeps
+--   span                                       in milliseconds
+--   limit, units, details                      or false
+--   objection                                  the refusal if the terms do not suit the stock
+--   late, waits, removes, in_doubt
 --
--- The caller adds `order`. The stock may be nil.
+-- place.lua adds the fields of an order, and settle.lua needs `order`. The stock may be nil.
 return function(ledger, stock, terms)
   local action, count, limit, span, flags, seen, units, data =
-    string.match(terms, "^(%a+) (%d+) (%d+) (%d+) (%a*) ([^ ]*) ([^ ]*)(.*)$")
+    string.match(terms, "^([^ ]*) ([^ ]*) ([^ ]*) ([^ ]*) ([^ ]*) ([^ ]*) ([^ ]*)(.*)$")
+  -- stylua: ignore
   local line = {
-    stock = stock,
-    action = action,
-    places = action == "buy" or action == "reserve",
-    count = count == "1" and 1 or count + 0,
-    span = action == "reserve" and stock and stock.span or (action == "reserve" or action == "extend") and span + 0,
-    limit = limit ~= "0" and limit + 0,
-    units = units ~= "" and units,
-    details = data ~= "" and count .. data,
-    may_record = action == "extend",
-    objection = false,
+    stock = stock, action = action, places = action == "buy" or action == "reserve", count_text = count,
+    count = count == "1" and 1 or count + 0, span = action == "reserve" and stock and stock.span or span,
+    limit = limit ~= "0" and limit + 0, units = units ~= "" and units, details = data ~= "" and count .. data,
   }
   if flags ~= "" then
     line.late, line.waits = string.find(flags, "l"), string.find(flags, "w")
     line.removes, line.in_doubt = string.find(flags, "r"), string.find(flags, "d")
-    line.may_record = line.may_record or line.in_doubt
   end
   if stock then
-    if (seen ~= stock.mark or stock.has_changed) and seen ~= "" then
+    if seen ~= "" and string.find(stock.history, seen, 1, true) ~= 1 then
       local verify = require("kinds.stock.lib.verify")
       verify(ledger, stock, seen)
     end

@@ -1,7 +1,7 @@
--- The ledger's functions for orders that exist.
+-- The ledger's functions for orders that exist. An order is { stock, id, state, count, ends, extra, buyer, details,
+-- text }, where `text` is its stored form and the state is r, s, c, e or w.
 return function(ledger)
-  local now, last, move_alike = ledger.now, nil, nil
-  local last_from, last_had, last_state, last_count, last_ends, last_removes
+  local now, follow = ledger.now, require("kinds.stock.lib.follow")
 
   -- The order as it is stored, or nil. `stored` is what Redis had for it, if that has been read.
   local function read(stock, id, stored)
@@ -11,7 +11,7 @@ return function(ledger)
     end
     local state, count, ends, extra, buyer = string.match(text, "^(.) (%d+) (%d+)([^ ]*) (.*)$")
     local details = stock.has_details
-      and (stock.described and stock.described[id] or redis.call("HGET", stock.keys.details, id))
+      and (stock.described and stock.described[id] or redis.call("HGET", stock.details, id))
     -- stylua: ignore
     return {
       stock = stock, id = id, state = state, count = count == "1" and 1 or count + 0, ends = state == "r" and ends + 0,
@@ -19,21 +19,51 @@ return function(ledger)
     }
   end
 
-  -- Gives an order a state, and perhaps the end of a reservation or a lower count.
-  local function move(order, state, ends, count, removes)
-    local stock, from, had = order.stock, order.state, order.count
-    count = count or had
-    -- stylua: ignore
-    if
-      stock ~= last or from ~= last_from or had ~= last_had or state ~= last_state or count ~= last_count
-      or ends ~= last_ends or removes ~= last_removes
-    then
-      last, last_from, last_had, last_state, last_count, last_ends, last_removes =
-        stock, from, had, state, count, ends, removes
-      move_alike = ledger.mover(stock, from, had, state, count, ends, removes)
+  local function count_for_buyer(stock, buyer, gain)
+    local total = (stock.bought[buyer] or redis.call("HGET", stock.buyers, buyer) or 0) + gain
+    stock.bought[buyer] = math.max(total, 0)
+    if total > 0 then
+      local words = stock.buyer_words
+      words[#words + 1], words[#words + 2] = buyer, string.format("%d", total)
+    else
+      stock.emptied = stock.emptied or {}
+      stock.emptied[#stock.emptied + 1] = buyer
     end
-    order.text, order.extra, order.details = move_alike(order.id, order.buyer, order.extra, order.details)
+  end
+
+  -- Gives an order a state, and perhaps the end of a reservation or a lower count. With `removes`, what it gives up
+  -- leaves the sale.
+  local function move(order, state, ends, count, removes)
+    local stock, from, had, buyer = order.stock, order.state, order.count, order.buyer
+    if not stock.order_words then
+      ledger.touch(stock)
+    end
+    count = count or had
+    local before, after = (from == "r" or from == "s") and had or 0, (state == "r" or state == "s") and count or 0
+    if before > 0 then
+      stock[from] = stock[from] - before
+    end
+    if after > 0 then
+      stock[state] = stock[state] + after
+    end
+    if not removes then
+      stock.available = stock.available + before - after
+    end
+    local gain = after - (from == "w" and had or before)
+    if gain ~= 0 and buyer ~= "" then
+      count_for_buyer(stock, buyer, gain)
+    end
+    local is_described = count ~= had and not order.details
+    local count_text, end_text =
+      count == 1 and "1" or string.format("%d", count), ends and string.format("%d", ends) or "0"
     order.state, order.count, order.ends, order.changed = state, count, ends, true
+    if is_described then
+      order.details = string.format("%d", had)
+    end
+    follow(ledger, order, from, before, after, count_text, end_text, is_described, removes)
+    local text, words = state .. " " .. count_text .. " " .. end_text .. order.extra .. " " .. buyer, stock.order_words
+    local size = #words
+    order.text, stock.known[order.id], words[size + 1], words[size + 2] = text, text, order.id, text
   end
 
   -- Does a slice of what is due. Returns whether there may be more.
@@ -67,10 +97,11 @@ return function(ledger)
   -- details or a place in the wait list, it is a list of those three.
   local function report(order)
     local stock, place = order.stock, nil
-    local text = (order.changed and "1 " or "0 ") .. stock.mark .. " " .. order.text
+    local mark = stock.mark or string.match(stock.history, "^[^ ]*")
+    local text = (order.changed and "1 " or "0 ") .. mark .. " " .. order.text
     if order.state == "w" then
       ledger.flush()
-      place = redis.call("ZCOUNT", stock.keys.waiting, "-inf", string.match(order.extra, "%d+$"))
+      place = redis.call("ZCOUNT", stock.waiting, "-inf", string.match(order.extra, "%d+$"))
     end
     return (order.details or place) and { text, order.details or false, place } or text
   end

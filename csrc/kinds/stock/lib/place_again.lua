@@ -1,5 +1,5 @@
 -- Repeats the placing of an order that exists, for settle.lua.
-return function(ledger, lines, buyer, earlier, item)
+return function(ledger, lines, buyer)
   for at, line in ipairs(lines) do
     local order = line.order
     local original = order.details and string.match(order.details, "^%d+") or order.count
@@ -17,10 +17,7 @@ return function(ledger, lines, buyer, earlier, item)
   if state == "e" or state == "c" or state == "w" and buys then
     return { ok = state == "e" and "expired" or state == "c" and "cancelled" or "waiting" }
   end
-  local sells = state == "r" and buys
-  local refusal = sells and earlier(item)
-  for _, line in ipairs(sells and not refusal and lines or {}) do
-    ledger.orders().move(line.order, "s")
+  for _, line in ipairs(state == "r" and buys and lines or {}) do
+    ledger.made.move(line.order, "s")
   end
-  return refusal or nil
 end

@@ -1,7 +1,7 @@
 -- Gives what is available to the oldest waiting orders that it is enough for, or expires them all once the sale has
 -- closed. The functions are those of catch_up.lua. Returns whether there may be more to do.
 return function(ledger, stock, range, read, move)
-  local key, BAND, format = stock.keys.waiting, require("kinds.stock.lib.band"), string.format
+  local key, BAND, format = stock.waiting, require("kinds.stock.lib.band"), string.format
 
   -- Returns whether it moved any.
   local function serve_the_front()

@@ -3,7 +3,7 @@
 -- Names are escaped, so a list of them is text with commas. An order's extra is "=" and the units that it named, or ";"
 -- and those that it was given. After a partial refund it holds only the first `count` of them.
 return function(ledger, stock)
-  local key, BAND, format = stock.keys.units, require("kinds.stock.lib.band"), string.format
+  local key, BAND, format = stock.units, require("kinds.stock.lib.band"), string.format
   local shelf, scores = {}, {}
   -- The first free units, from `next_free` on, and how many to read when those run out.
   local free, next_free, ahead = {}, 1, nil
@@ -30,7 +30,7 @@ return function(ledger, stock)
   function shelf.pick(count)
     if #free - next_free + 1 < count then
       ledger.flush()
-      ahead = math.max(count, math.min(ahead and 4 * ahead or count * (ledger.buyers and #ledger.buyers or 1), 200))
+      ahead = math.max(count, math.min(ahead and 4 * ahead or count * ledger.items, 200))
       local page = redis.call("ZRANGE", key, "0", format("%d", math.min(ahead, stock.available) - 1), "WITHSCORES")
       free, next_free, ledger.work = {}, 1, ledger.work + 2
       for at = 2, #page, 2 do
@@ -50,9 +50,9 @@ return function(ledger, stock)
     end
     scores[name], ledger.work = band and band + score % BAND or false, ledger.work + 0.4
     if band then
-      ledger.add("ZADD", key, format("%d", scores[name]), name)
+      ledger.queue("additions", "ZADD", key, format("%d", scores[name]), name)
     else
-      ledger.remove("ZREM", key, name)
+      ledger.queue("removals", "ZREM", key, name)
     end
   end
 
