@@ -83,7 +83,8 @@ function rules.next_served(book, now)
   for _, order in ipairs(now < (book.rules.closes or math.huge) and rules.waiting(book) or {}) do
     if order.count <= rules.available(book) then
       local units = first_free(book, order.count)
-      return copy(order, { state = "reserved", ends = now + order.span, units = units, waits = false })
+      order = copy(order, { units = units, original_units = units, waits = false })
+      return copy(order, { state = "reserved", ends = now + order.span })
     end
   end
 end
