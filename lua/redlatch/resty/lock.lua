@@ -43,7 +43,7 @@ function Lock.new(client, options, ...)
     return nil, objection
   end
   timeout = options.timeout and exptime > 0 and math.min(timeout, exptime) or timeout
-  return setmetatable({ client = client, exptime = exptime, timeout = timeout }, Lock)
+  return (setmetatable({ client = client, exptime = exptime, timeout = timeout }, Lock))
 end
 
 ---@param key string|number

@@ -14,7 +14,10 @@ local function new(task, module, ...)
 end
 
 local function untroubled(task)
-  return task.run:calm() and not task.run.any_closed and not task.run.plan.client.max_pending
+  return task.run:calm()
+    and task.process:frozen() == 0
+    and not task.run.any_closed
+    and not task.run.plan.client.max_pending
 end
 
 function feature.setup(task)

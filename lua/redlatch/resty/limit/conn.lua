@@ -38,7 +38,7 @@ function Conn.new(client, conn, burst, default_conn_delay)
     error("default_conn_delay must be a number of seconds, got " .. tostring(default_conn_delay), 2)
   end
   local self = { client = client, conn = whole("conn", conn, 1), burst = whole("burst", burst, 0), unit_delay = delay }
-  return setmetatable(self, Conn)
+  return (setmetatable(self, Conn))
 end
 
 --- A connection lasts as long as its request, whatever the client's defaults are.
@@ -95,6 +95,7 @@ function Conn:uncommit(key)
   local open = common.notes(self.client)
   local hold = open[name] and open[name].hold
   open[name] = hold and open[name].earlier
+  ---@type any
   local level, message, code = true, nil, nil
   if not hold then
     level, message, code = self:handle(name):level()
@@ -104,8 +105,7 @@ function Conn:uncommit(key)
   if level == true or code == "cannot_yield" then
     return hold and core.memo(hold) - 1 or 0
   end
-  return level, --[[@as integer?]]
-    message
+  return level, message
 end
 
 ---@param key string|number
