@@ -11,10 +11,10 @@ static int caller_level(lua_State *L) {
     lua_Debug frame;
     int level = 1;
     lua_rawgeti(L, LUA_REGISTRYINDEX, rl_state_of(L)->wrapper_source);
-    const char *wrappers = lua_isstring(L, -1) ? lua_tostring(L, -1) : "", *slash = strrchr(wrappers, '/');
-    size_t shared = (slash ? (size_t)(slash - wrappers) : strlen(wrappers)) + 1;
+    const char *wrappers = lua_isstring(L, -1) ? lua_tostring(L, -1) : "=none", *slash = strrchr(wrappers, '/');
+    rl_slice folder = slash ? (rl_slice){wrappers, (size_t)(slash + 1 - wrappers)} : rl_text(wrappers);
     while (lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame) &&
-           strncmp(frame.source, wrappers, shared) == 0)
+           strncmp(frame.source, folder.data, folder.size) == 0)
         level++;
     return level;
 }
