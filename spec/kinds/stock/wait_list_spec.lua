@@ -60,6 +60,12 @@ describe("a wait list", function()
     assert.same({ available = 0, reserved = 3, sold = 1, waiting = 0 }, stock:counts())
   end)
 
+  it("goes by age and not by count among those behind an order that does not fit", function()
+    assert.same({ 1, 2, 3 }, { join("a", 3), join "b", join("c", 2) })
+    assert(stock:refund("first", { keep = 1 }))
+    assert.same({ 1, "reserved", 2 }, states("a", "b", "c"))
+  end)
+
   it("serves a lapse to a buyer who only polls, for the span of when it joined, and the feed says so", function()
     assert(stock:add(1) and stock:reserve { order = "slow", buyer = "slow" })
     assert(rig.stock(nil, { reservation = 90 }):reserve { order = "a", buyer = "a", wait_list = true })
