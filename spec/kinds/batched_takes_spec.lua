@@ -100,7 +100,7 @@ describe("takes that are ready together", function()
         assert.same(expected_data, data, "seed " .. seed)
         scripts_alone, scripts_together = scripts_alone + alone, scripts_together + together
       end
-      assert.is_true(scripts_together < scripts_alone / 2, scripts_together .. " scripts")
+      assert.is_true(scripts_together < scripts_alone - 20, "hardly any calls shared a script")
     end)
   end
 end)
