@@ -1,6 +1,7 @@
 -- Carts on two stocks with rules and feeds: refunds, late confirms, and readers of the feed. Stocks sell out, so the
 -- actors keep moving on to a new pair.
 local history = require "spec.chaos.history"
+local stock_audit = require "spec.chaos.stock_audit"
 
 local actions, checks = {}, {}
 
@@ -72,21 +73,12 @@ function actions.cart(actor)
 end
 
 local function audit(actor, name)
-  local deadline = actor.redlatch.now() + 10
   for at, stock in ipairs(select(2, open(actor, name))) do
-    while assert(stock:counts()).reserved > 0 do
-      assert(actor.redlatch.now() < deadline, "a reservation never lapsed")
-      actor.redlatch.sleep(0.02)
+    stock_audit.await_lapses(actor, stock)
+    for position, event in ipairs(stock_audit.events(stock)) do
+      local order, cursor = event.order, "c" .. event.cursor
+      actor:record("line_fed", name, at, position, cursor, order.id, order.buyer, order.state, order.count)
     end
-    local cursor, position = "0", 0
-    repeat
-      local events = assert(stock:events { after = cursor })
-      for _, event in ipairs(events) do
-        local order = event.order
-        cursor, position = event.cursor, position + 1
-        actor:record("line_fed", name, at, position, "c" .. cursor, order.id, order.buyer, order.state, order.count)
-      end
-    until #events == 0
     for order in stock:orders() do
       actor:record("line_stored", name, at, order.id, order.state, order.count)
     end

@@ -1,5 +1,6 @@
 -- Orders and reservations. A stock sells out, so the actors keep moving on to a new one.
 local history = require "spec.chaos.history"
+local stock_audit = require "spec.chaos.stock_audit"
 
 local actions, checks = {}, {}
 
@@ -43,11 +44,7 @@ end
 
 local function audit(actor, name)
   local stock = actor.client:stock(name)
-  local deadline = actor.redlatch.now() + 10
-  while assert(stock:counts()).reserved > 0 do
-    assert(actor.redlatch.now() < deadline, "a reservation never lapsed")
-    actor.redlatch.sleep(0.02)
-  end
+  stock_audit.await_lapses(actor, stock)
   for order in stock:orders() do
     actor:record("stored", name, order.id, order.buyer, order.count, order.state)
   end

@@ -1,5 +1,6 @@
 -- Named units and a wait list, ordered in crowds that share scripts. The actors keep moving on to a new stock.
 local history = require "spec.chaos.history"
+local stock_audit = require "spec.chaos.stock_audit"
 
 local actions, checks = {}, {}
 
@@ -72,20 +73,11 @@ end
 
 local function audit(actor, name)
   local stock = actor.client:stock(name)
-  local deadline = actor.redlatch.now() + 10
-  while assert(stock:counts()).reserved > 0 do
-    assert(actor.redlatch.now() < deadline, "a reservation never lapsed")
-    actor.redlatch.sleep(0.02)
+  stock_audit.await_lapses(actor, stock)
+  for position, event in ipairs(stock_audit.events(stock)) do
+    local order = event.order
+    actor:record("unit_fed", name, position, order.id, order.state, order.count, units_of(order))
   end
-  local cursor, position = "0", 0
-  repeat
-    local events = assert(stock:events { after = cursor })
-    for _, event in ipairs(events) do
-      local order = event.order
-      cursor, position = event.cursor, position + 1
-      actor:record("unit_fed", name, position, order.id, order.state, order.count, units_of(order))
-    end
-  until #events == 0
   for order in stock:orders() do
     actor:record("unit_order", name, order.id, order.state, order.count, units_of(order))
   end
