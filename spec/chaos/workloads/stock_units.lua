@@ -25,7 +25,7 @@ local function in_a_crowd(actor, fn)
     for at = 1, CROWD do
       threads[at] = ngx.thread.spawn(fn)
     end
-    ngx.sleep(0)
+    ngx.sleep(0.001)
     for at, thread in ipairs(threads) do
       assert(at == vanishing and (ngx.thread.kill(thread) or true) or ngx.thread.wait(thread))
     end
