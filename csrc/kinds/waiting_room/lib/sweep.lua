@@ -3,7 +3,7 @@
 return function(room, state)
   local SLICE, clock = 32, state.clock
   -- Only eviction parts these two. Those left in one alone could be neither passed over nor placed.
-  if redis.call("ZCARD", KEY.line) ~= redis.call("ZCARD", KEY.due) then
+  if redis.call("EXISTS", KEY.line, KEY.due) == 1 then
     redis.call("UNLINK", KEY.line, KEY.due)
   end
   local before = string.format("(%d", clock - room.grace)
