@@ -118,7 +118,7 @@ rl_time rl_check_duration(lua_State *L, int index, const char *name, rl_duration
         [RL_DURATION_SLEEP] = {0, RL_YEAR},
     };
     const char *hint = "";
-    if (sort == RL_DURATION_LEASE && strcmp(name, "lease") == 0)
+    if (sort == RL_DURATION_LEASE)
         hint = is_called(L, "once") ? ". The lease covers only the run: keep says how long its value is kept"
                                     : ". A lease need not cover the work: it is renewed for as long as the hold "
                                       "lasts, which max_hold can limit";
