@@ -285,8 +285,8 @@ describe("redlatch run", function()
         assert.same({}, rig.server:keys())
       end)
 
-      local until_told = start
-        .. "trap 'echo continued; exit' CONT; echo ready; for i in $(seq 600); do sleep 0.1; done"
+      -- It starts nothing once it is ready: a shell that is inside vfork does not stop with its child.
+      local until_told = start .. "sleep 60 & trap 'echo continued; kill $!; exit' CONT; echo ready; wait"
 
       it("goes on after a Ctrl-Z where no shell could continue it, with a command " .. title, function()
         local terminal = open("exec " .. shell_line(until_told))

@@ -274,9 +274,11 @@ case("guards commands and scripts, where one server can decide", function(we, ri
 end)
 
 case("gives each new holder a higher token and keeps it on re-entry", function(we, rival)
-  for token, party in ipairs { we, rival, we } do
+  local token = 0
+  for _, party in ipairs { we, rival, we } do
     local hold = assert(party.lock:try())
-    expect.equal(token, hold:token())
+    expect.between(token + 1, math.huge, hold:token())
+    token = hold:token()
     expect.equal(token, assert(party.lock:try()):token())
     assert(party.lock:release())
     assert(hold:release())

@@ -96,5 +96,5 @@ return {
   end,
   max_rounds = 3,
   columns = { { "cpu_us", "Redis µs a call" }, { "batch", "Calls a script" }, { "bytes", "Redis bytes an order" } },
-  targets = { { "Redis time a named unit, over a counted one", stats.ratio("cpu_us", "unit", { "buy" }), at_most = 2 } },
+  targets = { { "Redis time a unit, named over counted", stats.ratio("cpu_us", "unit", { "buy" }), at_most = 2 } },
 }
