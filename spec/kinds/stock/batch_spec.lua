@@ -154,4 +154,60 @@ describe("calls on a stock that are ready together", function()
     expect.between(3, 10, scripts)
     rig.expect_counts(0, 0, 1000)
   end)
+
+  -- A call on each of the orders 1 to 100.
+  local function on_each(method, options)
+    local calls = {}
+    for id = 1, 100 do
+      calls[id] = { method, id, options }
+    end
+    return calls
+  end
+
+  local function stock_with_orders(items, rules, purchase)
+    local stock = rig.client({ io_timeout = 60 }):stock "sku"
+    assert(stock:init(items, rules) and not stock:cancel "to load the script")
+    for id = 1, 100 do
+      purchase.order = id
+      assert(stock:buy(purchase))
+    end
+    return stock
+  end
+
+  it("serve the wait list with all that they give back", function()
+    local stock = stock_with_orders(300, { wait_list = 300 }, { count = 3 })
+    for id = 101, 400 do
+      assert(stock:reserve { order = id, wait_list = true })
+    end
+    together(stock, on_each "cancel")
+    assert.is_nil(stock:orders { state = "waiting" }())
+  end)
+
+  describe("take several scripts if each", function()
+    it("looks through a wait list that nothing fits", function()
+      local stock = stock_with_orders(100, { wait_list = 1 }, {})
+      assert(stock:reserve { order = "large", count = 100, wait_list = true })
+      expect.between(3, 20, select(2, together(stock, on_each "cancel")))
+      rig.expect_counts(0, 100, 0)
+    end)
+
+    it("has an order with much data", function()
+      local stock = stock_with_orders(100, { feed = true }, { data = ("x"):rep(4096) })
+      expect.between(3, 20, select(2, together(stock, on_each "cancel")))
+      rig.expect_counts(100, 0, 0)
+    end)
+
+    it("has an order with many units", function()
+      local stock, names = rig.client({ io_timeout = 60 }):stock "sku", {}
+      assert(stock:init { "first" } and not stock:cancel "to load the script")
+      for id = 1, 100 do
+        for at = 1, 100 do
+          names[at] = id .. "-" .. at
+        end
+        assert(stock:add(names) and stock:buy { order = id, units = names })
+      end
+      expect.between(4, 20, select(2, together(stock, on_each("refund", { keep = 99 }))))
+      rig.expect_counts(101, 0, 9900)
+    end)
+  end)
 end)

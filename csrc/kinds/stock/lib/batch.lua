@@ -43,11 +43,13 @@ return function(place)
     local is_recorded = has_records or line.in_doubt or line.action == "extend"
     records = records or is_recorded and require("kinds.stock.lib.records")(ledger)
     local earlier = has_records and records.find(deadline, terms, id, buyer)
+    -- A give-back is left for a script that can serve the wait list with it, unless that is behind anyway.
     local reply = earlier and earlier ~= "done" and { ok = earlier }
       or late
       or no_stock
       or line.objection
-      or ledger.work > 100 and require("kinds.stock.lib.again")
+      or (ledger.work > 100 or not place and ledger.spare < 25 and stock.is_current)
+        and require("kinds.stock.lib.again")
     if reply then
       replies[item] = reply
     elseif line.places and not (replies[item] or stock.known[id]) then

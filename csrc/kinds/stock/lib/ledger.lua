@@ -1,8 +1,8 @@
 -- What one script has changed in its stocks. Changed orders and buyers are kept in `stock.known` and `stock.bought`,
 -- and all is written by `flush`, with one command for each key. So a range may be read only after a flush.
 --
--- `work` counts what the script has done for units, and `spare` what it may yet do for orders that nobody has asked
--- about. Both go by the cost of moving one order.
+-- `work` counts what the script has done for units, data and the wait list, and `spare` what it may yet do for orders
+-- that nobody has asked about. Both go by the cost of moving one order.
 local micros = require("client.lib.now_us")
 local now = (micros - micros % 1000) / 1000
 -- stylua: ignore

@@ -79,8 +79,12 @@ return function(ledger)
       catch_up(stock)
     end
     local order = read(stock, id, stored)
-    local ends = order and order.ends
-    if ends and ends <= now or order and order.state == "w" and stock.is_closed then
+    if not order then
+      return nil
+    end
+    local ends = order.ends
+    ledger.work = ledger.work + #order.extra / 128 + #(order.details or "") / 1024
+    if ends and ends <= now or order.state == "w" and stock.is_closed then
       move(order, "e")
       order.changed = false
     elseif ends then

@@ -11,6 +11,7 @@ return function(ledger, stock, range, read, move)
       ids[at] = string.sub(member, 2)
     end
     local stored, waiting = ids[1] and redis.call("HMGET", stock.orders, unpack(ids)), stock.w
+    ledger.work = ledger.work + 3
     for at, id in ipairs(ids) do
       local order = read(stock, id, stored[at])
       if ledger.spare <= 0 or not stock.is_closed and order.count > stock.available then
