@@ -5,7 +5,7 @@ local run_crowd = require "spec.sim.crowd.visitors"
 
 return function(count, seed)
   local crowd
-  local world = new_world({ seed = seed, quiet = true }, function(its_world)
+  local world = new_world({ seed = seed, quiet = true }):play(function(its_world)
     crowd = run_crowd(its_world, count)
   end)
   if world.failure then
