@@ -56,11 +56,12 @@ local free = is_open and min(room.capacity - inside, room.rate and math.floor(ro
   or 0
 
 local function draw(visitor)
-  -- If `opens` has been moved on, this draw comes behind those who were in line by then.
+  -- If `opens` has been moved on, this is a new draw, behind those who were in line by then.
   if state.ticket ~= state.draw + states.DRAW then
     state.draw, state.ticket = state.ticket, state.ticket + states.DRAW
   end
-  return format("%d", state.draw + tonumber(string.sub(redis.sha1hex(room.secret .. visitor), 1, 8), 16))
+  local hash = redis.sha1hex(format("%s %d ", room.secret, state.draw) .. visitor)
+  return format("%d", state.draw + tonumber(string.sub(hash, 1, 8), 16))
 end
 
 -- Puts a visitor in line, and returns how many are ahead, or nil if it is full.

@@ -232,6 +232,21 @@ describe("a waiting room", function()
     assert.equal("1 22", places("first", "last"))
   end)
 
+  it("draws anew for the next sale", function()
+    assert(room:init { capacity = 0 })
+    local function sale()
+      assert(room:configure { opens = rig.now() + 3600 })
+      rig.crowd(20)
+      local drawn = rig.server:call("ZRANGE", rig.server:call("KEYS", "*:line:*")[1], 0, -1)
+      assert(room:configure { opens = 1 } and room:enter "after" and room:leave "after")
+      for _, id in ipairs(drawn) do
+        assert(room:leave(id))
+      end
+      return drawn
+    end
+    assert.not_same(sale(), sale())
+  end)
+
   it("gives ended to all but those inside once it has closed", function()
     assert(room:init { capacity = 1 })
     assert.equal("inside 1", places("a", "b"))
