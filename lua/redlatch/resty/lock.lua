@@ -50,7 +50,7 @@ end
 ---@return number? elapsed 0 if the lock was free
 ---@return string? error
 function Lock:lock(key)
-  local name, bad_key = common.name("", key)
+  local name, bad_key = common.name("resty.lock:", key)
   if not name or self.hold then
     return nil, bad_key or "locked"
   end
