@@ -35,8 +35,13 @@ describe("the resty adapters in nginx #nginx", function()
   local web
 
   before_each(function()
-    web =
-      nginx.start { redis_url = rig.server.url, routes = { ["/"] = { access = admit, content = serve, log = leave } } }
+    web = nginx.start {
+      redis_url = rig.server.url,
+      routes = {
+        ["/"] = { access = admit, content = serve, log = leave },
+        ["/redirected"] = { access = admit, content = "ngx.exec '/'" },
+      },
+    }
   end)
 
   after_each(function()
@@ -63,6 +68,23 @@ describe("the resty adapters in nginx #nginx", function()
     assert.equal("0 1 2 true", (web:request "/?free=1"))
     await(2, "GET", "resty.limit.count:600000:ip")
     assert.same({ 0, 3 }, web:eval "return notes.left")
+  end)
+
+  it("count a redirected request as one connection", function()
+    web:eval "notes.open = true"
+    assert.equal("0 1 3 true", (web:request "/redirected"))
+    await(0, "EXISTS", "resty.limit.conn:ip")
+  end)
+
+  it("take back no other request's count for one that was rejected", function()
+    local function fail_and_refund()
+      local count = require "redlatch.resty.limit.count"
+      return count.new(client, 1, 600):incoming("ip", true) or "rejected", count.new(client, 1, 600):uncommit "ip"
+    end
+    assert.same({ 0, 1 }, { web:eval(fail_and_refund) })
+    web:eval "assert(require('redlatch.resty.limit.count').new(client, 1, 600):incoming('ip', true))"
+    assert.same({ "rejected", 0 }, { web:eval(fail_and_refund) })
+    assert.equal("1", rig.server:call("GET", "resty.limit.count:600000:ip"))
   end)
 
   it("keep a lock past its request while its object lives, under a key of any length", function()

@@ -24,42 +24,44 @@ function Count.new(client, count, time_window)
   return self
 end
 
----@private
----@param method "commit"|"rehearse"|"uncount"
----@param key string|number
----@return integer|true|nil remaining true where the call cannot wait
----@return string? error
-function Count:call(method, key)
-  local name, bad_key = common.name(self.stem, key)
-  if not name then
-    return nil, bad_key
-  end
-  local window = self.client:_fixed_window(name, self.figures)
-  return window[method](window)
-end
-
 ---@param key string|number
 ---@param commit boolean?
 ---@return 0? delay
 ---@return integer|string remaining or the error
 function Count:incoming(key, commit)
-  local remaining, message = self:call(commit and "commit" or "rehearse", key)
-  if not remaining or remaining < 0 then
+  local name, bad_key = common.name(self.stem, key)
+  if not name then
+    return nil, bad_key --[[@as string]]
+  end
+  local window = self.client:_fixed_window(name, self.figures)
+  local remaining, message = window[commit and "commit" or "rehearse"](window)
+  local fits = remaining ~= nil and remaining >= 0
+  if commit and ngx then
+    common.notes(self.client)[name] = fits and remaining
+  end
+  if not fits then
     return nil, message or "rejected"
   end
-  if commit and ngx then
-    common.notes(self)[key] = remaining
-  end
-  return 0, remaining --[[@as integer]]
+  return 0, remaining
 end
 
 ---@param key string|number
 ---@return integer? remaining where the call cannot wait, as the request's `incoming` found it
 ---@return string? error
 function Count:uncommit(key)
-  local remaining, message = self:call("uncount", key)
+  local name, bad_key = common.name(self.stem, key)
+  if not name then
+    return nil, bad_key
+  end
+  local notes = common.notes(self.client)
+  local found = notes[name]
+  notes[name] = nil
+  if found == false then
+    return 0 -- this request has no count, and must not take back another's
+  end
+  local remaining, message = self.client:_fixed_window(name, self.figures):uncount()
   if remaining == true then
-    return (common.notes(self)[key] or 0) + 1
+    return (found or 0) + 1
   end
   return remaining, message
 end
