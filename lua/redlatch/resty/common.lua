@@ -18,7 +18,7 @@ end
 ---@return string? name
 ---@return string? error
 function common.name(stem, key)
-  if key == nil or key == "" then
+  if not key or key == "" then
     return nil, key and "empty key" or "nil key"
   end
   key = tostring(key)

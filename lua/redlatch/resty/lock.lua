@@ -98,6 +98,8 @@ function Lock:expire(timeout)
   local ttl, bad_timeout = seconds("timeout", timeout or self.exptime, LONGEST_LEASE)
   if not self.hold or not ttl then
     return nil, self.hold and bad_timeout or "unlocked"
+  elseif self.exptime == 0 and self.hold:valid() then
+    return true -- it is renewed, and a longer time would only outlast a crash
   end
   local extended, message, code = self.hold:extend(ttl > 0 and math.max(ttl, SHORTEST_LEASE) or LONGEST_LEASE)
   if not extended then
