@@ -31,13 +31,21 @@ describe("the waiting room's handler in the manual #nginx", function()
       }
       return table.concat(body), headers, status
     end
+    local function new_cookie(bad_one)
+      return select(2, visit(bad_one))["set-cookie"]:match "^visitor=%x+"
+    end
 
+    local body, headers = visit(new_cookie())
+    expect.contains("no sale", body)
+    assert.equal("no-store", headers["cache-control"])
     in_room "init { capacity = 0, grace = 600 }"
-    local body, headers = visit()
-    local cookie = headers["set-cookie"]:match "^visitor=%x+"
+    -- One who never sends the cookie back gets no place.
+    assert.equal("1", select(2, visit()).refresh)
+    local cookie = new_cookie()
+    body, headers = visit(cookie)
     expect.contains("number 1 in line", body)
     assert.equal("1", headers.refresh)
-    expect.contains("number 2 in line", (visit "visitor=%s"))
+    expect.contains("number 2 in line", (visit(new_cookie "visitor=%s")))
     expect.contains("number 1 in line", (visit(cookie)))
     in_room "configure { capacity = 1 }"
     assert.equal(302, select(3, visit(cookie)))
