@@ -106,9 +106,11 @@ define("close_at_redis", { weight = 2 }, function(fault, process)
   return all_of(endings)
 end)
 
--- The replies are held up first, so that what Redis said before the close arrives long after it.
+-- The replies are held up first, so that what Redis said before the close arrives long after it, but
+-- before its client has given up on it.
 define("close_behind_reply", { on_request = true }, function(fault, process, connection)
-  local endings = { connection.down:hold() }
+  local endings, client = { connection.down:hold() }, fault.run.plan.client
+  process.world:after((client.takeover or client.io_timeout / 3) * (0.5 + fault.random.fraction() / 2), endings[1])
   process.world:after(4 * process.world.latency, function()
     for _, other in ipairs(some_connections(fault, process)) do
       endings[#endings + 1] = other:sever()
