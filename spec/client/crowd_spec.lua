@@ -31,7 +31,7 @@ describe("calls that start together", function()
       repeat until now() > ends
       return redis.call("INCR", KEYS[1])
     ]]
-    local ballast = ("x"):rep(8000)
+    local ballast = ("x"):rep(32000)
     assert.same(
       { ok = 1500 },
       outcomes(1500, function()
