@@ -103,6 +103,7 @@ int rl_make_group(lua_State *L) {
     for (size_t at = 0; *box && kind->member_setting && at < count; at++) {
         rl_handle *member = rl_handle_given_member(*box, at);
         member->settings[kind->member_setting->slot] = settings[at].number;
+        member->setting_ambiguous = settings[at].ambiguous;
         if (settings[at].text.size)
             rl_buffer_append(&member->setting_text, settings[at].text);
         if (member->setting_text.failed) {

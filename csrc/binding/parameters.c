@@ -92,6 +92,7 @@ void rl_read_value(lua_State *L, int index, const rl_parameter *parameter, rl_va
         check_ids(L, index, parameter, value);
         break;
     case RL_WHOLE_NUMBER:
+        value->ambiguous = parameter->most_ids && lua_type(L, index) == LUA_TSTRING;
         value->number = rl_check_integer(L, index, name, parameter->least, parameter->most);
         break;
     case RL_SECONDS:

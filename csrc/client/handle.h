@@ -12,6 +12,7 @@ struct rl_handle {
     rl_options options; /* with the client's behind its own, unless it has members */
     int64_t settings[RL_MAX_SETTINGS];
     rl_buffer setting_text; /* of a member whose setting is a list */
+    bool setting_ambiguous;
     int64_t last_token;
     size_t count;
     rl_handle *members[]; /* in the order that they are taken in, then again in the order given */

@@ -16,6 +16,7 @@ typedef struct rl_own_script rl_own_script;
 typedef struct rl_value {
     bool given;
     bool is_false;  /* for a parameter with `or_false` */
+    bool ambiguous; /* a number that came as a string where a list of names may stand */
     int64_t number; /* also a flag, or a span in microseconds */
     rl_slice text;
 } rl_value;

@@ -54,7 +54,9 @@ rl_slice rl_order_terms(const rl_inputs *inputs) {
     bool is_line = stock->settings[RL_LINE_COUNT];
     rl_value wanted = values[values[RL_UNITS].given ? RL_UNITS : RL_COUNT_SLOT];
     if (is_line && inputs->method->takes)
-        wanted = (rl_value){.number = stock->settings[RL_LINE_COUNT], .text = rl_buffer_slice(&stock->setting_text)};
+        wanted = (rl_value){.ambiguous = stock->setting_ambiguous,
+                            .number = stock->settings[RL_LINE_COUNT],
+                            .text = rl_buffer_slice(&stock->setting_text)};
 
     char *end = append_number(rl_append(text, rl_text(inputs->action)), wanted.number);
     end = append_number(end, stock->settings[RL_PER_BUYER]);
@@ -62,10 +64,10 @@ rl_slice rl_order_terms(const rl_inputs *inputs) {
                         rl_ceil_ms(values[RL_SPAN].given ? values[RL_SPAN].number : stock->settings[RL_RESERVATION]));
     *end++ = ' ';
     const int64_t flags[] = {values[RL_LATE].number, values[RL_WAITS].number, values[RL_REMOVES].number,
-                             inputs->in_doubt};
+                             inputs->in_doubt, wanted.ambiguous};
     for (size_t at = 0; at < RL_COUNT(flags); at++)
         if (flags[at])
-            *end++ = "lwrd"[at];
+            *end++ = "lwrda"[at];
     *end++ = ' ';
     end += rl_marks_spell(stock, end).size;
     end = rl_append(rl_append(end, rl_text(" ")), wanted.text);

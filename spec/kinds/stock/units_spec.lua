@@ -166,6 +166,19 @@ describe("a stock of named units", function()
     assert.same(before, rig.snapshot())
   end)
 
+  it("does not guess whether a string is a count or a unit", function()
+    local cart, lamps = require("redlatch").cart, rig.client():stock "lamps"
+    assert(seats:buy { order = 1, count = "2" })
+    local before = rig.snapshot()
+    expect.contains("list of names", expect.failure("config", seats:refund(1, { keep = "1" })))
+    expect.contains("list of names", expect.failure("config", cart({ { seats, "1" } }):buy { order = 2 }))
+    assert.same(before, rig.snapshot())
+
+    assert(lamps:init "5")
+    assert.equal(3, assert(cart({ { lamps, "3" } }):buy { order = 1 }).lines[1].count)
+    assert.equal(1, assert(lamps:refund(1, { keep = "1" })).count)
+  end)
+
   it("raises for a bad list", function()
     local many, before = {}, rig.snapshot()
     for at = 1, 1001 do

@@ -30,6 +30,8 @@ return function(ledger, stock, terms)
     end
     if not stock.shelf and (line.units or line.removes) then
       line.objection = require("kinds.stock.lib.not_named")
+    elseif stock.shelf and flags ~= "" and string.find(flags, "a") then
+      line.objection = { ok = "config a string could be a count or a unit: give a number, or a list of names" }
     elseif stock.shelf and line.count > 100 and action ~= "refund" then
       line.objection = { ok = "config an order has at most 100 named units" }
     end
