@@ -72,6 +72,16 @@ end
 
 local store = waiting(core.store)
 
+--- Raises at the line that called the method, past the frames of observe.lua.
+---@param message string
+local function blame_caller(message)
+  local level = 3
+  while (debug.getinfo(level, "S") or { source = "" }).source:find("redlatch/observe%.lua$") do
+    level = level + 1
+  end
+  error(message, level)
+end
+
 ---@param hold redlatch.Hold
 ---@param ok boolean
 ---@param value any
@@ -99,7 +109,7 @@ local function end_run(hold, ok, value, message)
     error(value, 0)
   elseif value then
     local got = type(value) == "string" and "a longer one" or type(value)
-    error("once:run: fn must return a string of up to 16 MiB, or nil and a message, got " .. got, 2)
+    blame_caller("once:run: fn must return a string of up to 16 MiB, or nil and a message, got " .. got)
   end
   return nil, message or "fn returned no value", "failed"
 end
@@ -147,17 +157,21 @@ local function updating(start)
   end
 end
 
+--- By each iterator's title, so that observe.lua can wrap them.
+---@type table<string, function>
+local page_readers = {}
+
 --- An iterator over the pages that `start` reads, each a list, the next cursor, and perhaps a list of second values.
 ---@param start function
 ---@param title string
 ---@return function
 local function paged(start, title)
-  local read_page = waiting(start)
+  page_readers[title] = waiting(start)
   return function(self, options)
     local page, seconds, at, cursor = {}, nil, 0, nil
     return function()
       while at == #page and cursor ~= "0" do
-        local items, next_cursor, code = read_page(self, cursor or "0", options)
+        local items, next_cursor, code = page_readers[title](self, cursor or "0", options)
         if not items then
           error(title .. ": " .. next_cursor .. " (" .. code .. ")", 2)
         end
@@ -222,7 +236,7 @@ function types.client.metatable.__index.check(client)
   return check(client, core.describe_setup, call_on, check_presence)
 end
 
-local methods = { new = waiting(core.new) }
+local methods = { new = waiting(core.new), page_readers = page_readers }
 
 ---@param seconds number
 ---@return true? slept

@@ -3,6 +3,7 @@
 --- The methods are wrapped only once a client asks for it. An observed client, and each handle and hold that comes from
 --- it, carries a subject as its user value, so the observer lives exactly as long as they do.
 local core = require("redlatch.core")
+local page_readers = require("redlatch.methods").page_readers
 
 local now = core.now
 local get_value = debug.getuservalue or debug.getfenv
@@ -129,21 +130,6 @@ end
 
 watch.computed, watch.updating = watch.scoped, watch.scoped
 
---- One event when the iteration ends, with the time spent in its steps.
-function watch.paged(subject, name, method, self, ...)
-  local step, seconds = method(self, ...), 0
-  local function count(began, ...)
-    seconds = seconds + now() - began
-    if ... == nil then
-      tell(subject, { kind = subject.kind, name = subject.name, method = name, seconds = seconds })
-    end
-    return ...
-  end
-  return function()
-    return count(now(), step())
-  end
-end
-
 --- These do no I/O, but make what does: a handle, or a script's function.
 function watch.methods(subject, name, method, self, ...)
   local made = method(self, ...)
@@ -182,6 +168,9 @@ local function wrap_methods()
         end
       end
     end
+  end
+  for title, read_page in pairs(page_readers) do
+    page_readers[title] = watched(watch.starters, title:match(":(.*)"), read_page)
   end
   local hold = core.types.hold.metatable
   hold.__close = watched(watch.starters, "release", hold.__close)

@@ -80,6 +80,17 @@ describe("observe", function()
     )
   end)
 
+  it("is told of an iterator that fails, or is left early", function()
+    local lamps = client:stock "lamps"
+    local function walk()
+      local _ = lamps:orders()()
+    end
+    assert.matches("^[^:]*observe_spec%.lua:%d+:", expect.raises("no_stock", walk))
+    assert(lamps:init(1) and lamps:buy { order = "o" })
+    walk()
+    expect_events("stock lamps orders no_stock", "stock lamps init", "stock lamps buy", "stock lamps orders")
+  end)
+
   it("tells the time in a function from the rest, and a lost hold or a raise from a success", function()
     local lock = client:lock "job"
     local results = {
@@ -174,6 +185,11 @@ describe("observe", function()
       end,
       ["count"] = function()
         local _ = client:semaphore("seats"):init(-1)
+      end,
+      ["fn must return"] = function()
+        local _ = client:once("page"):run(function()
+          return {}
+        end)
       end,
       ["locks must list"] = function()
         local _ = redlatch.multi_lock {}
