@@ -353,7 +353,10 @@ describe("the command", function()
       ["missing argument 'command'"] = { "run", "job" },
       ["'soon' is no time"] = { "run", "job", "--wait", "soon", "--", "true" },
       ["lease must be"] = { "run", "job", "--lease", "0", "--", "true" },
-      ["at least 1"] = { "run", "job", "--permits", "0", "--", "true" },
+      ["as long as the hold lasts\n"] = { "run", "job", "--lease", "2h", "--", "true" },
+      ["'0' is no count"] = { "run", "job", "--permits", "0", "--", "true" },
+      ["'1.5' is no count"] = { "run", "job", "--permits", "1.5", "--", "true" },
+      ["--offset needs --every"] = { "run", "job", "--offset", "5", "--", "true" },
       ["can not be used together"] = { "run", "job", "--permits", "2", "--every", "5", "--", "true" },
       ["--master together"] = { "--master", "main", "list" },
     } do

@@ -161,6 +161,11 @@ describe("redlatch run", function()
     assert.equal(70, (run:wait()))
   end)
 
+  it("lets a command run under a lease that is shorter than its own pauses, or says that it could not", function()
+    local status, output = command.run(url, { "run", "job", "--lease", "50ms", "sleep", "0.3" })
+    assert(status == 0 or status == 70 and output:find "the command ended with status", status)
+  end)
+
   it("takes the command and its children along when it is killed", function()
     local run, ended = start_family(DEAF, 300)
     run:signal "KILL"

@@ -16,6 +16,8 @@ local SPELLINGS = {
   ["allow_eviction = true"] = "--allow-eviction",
   ["replicas = 0"] = "--replicas 0",
   ['sentinel = { master = "name", "host:port" }'] = "--sentinel HOST:PORT --master NAME",
+  [", which max_hold can limit"] = "",
+  [". If you meant milliseconds, give seconds"] = "",
   ["tls.ca_file"] = "--cacert",
   ["tls.cert_file"] = "--cert",
   ["tls.key_file"] = "--key",
@@ -76,7 +78,7 @@ function exit.unless_raised(fn, ...)
   local returned, result, message, code = pcall(fn, ...)
   if not returned then
     local bare = tostring(result):gsub("^.-:%d+: ", ""):gsub("^[%w_.:]+: ", "")
-    exit.fail(exit.USAGE, exit.reworded(bare:gsub(", which max_hold can limit", "")))
+    exit.fail(exit.USAGE, exit.reworded(bare))
   end
   return result, message, code
 end

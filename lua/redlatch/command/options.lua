@@ -72,6 +72,14 @@ local function to_seconds(word)
   return word == "inf" and math.huge or nil, ("'%s' is no time: write 90, 1.5, 500ms, 5m, 2h or 1d"):format(word)
 end
 
+---@param word string
+---@return number?
+---@return string?
+local function to_count(word)
+  local count = #word <= 9 and tonumber(word:match("^0*[1-9]%d*$") or "") or nil
+  return count, ("'%s' is no count: write a whole number from 1 to 999999999"):format(word)
+end
+
 ---@param parser table
 local function add_servers(parser)
   parser:option("--url", "A server or any node of a cluster, as redis://[user:password@]host:port/db or rediss://...")
@@ -107,7 +115,7 @@ local function add_run(parser)
   time("--wait", "Wait this long for it: seconds, or as in 5m, 2h or inf. Without this it asks once.")
   run:mutex(
     time("--every", "Run at most once in each period of this length, on all hosts together."),
-    run:option("--permits", "Let this many copies run at once, and not one."):argname("<n>"):convert(tonumber)
+    run:option("--permits", "Let this many copies run at once, and not one."):argname("<n>"):convert(to_count)
   )
   time("--offset", "Start the periods this long after the multiples of --every, counted from 1970 in UTC.")
   time("--lease", "How long a killed run keeps the others out."):default("30")

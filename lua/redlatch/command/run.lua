@@ -5,18 +5,18 @@ local exit = require("redlatch.command.exit")
 local printable = require("redlatch.command.text").printable
 local redlatch = require("redlatch")
 
-local LOOK_EVERY, LONGEST_GRACE = 0.05, 5
+local LOOK_EVERY, LONGEST_GRACE, KILLED = 0.05, 5, 128 + 9
 
 ---@param client redlatch.Client
 ---@param options redlatch.command.Options
 ---@return redlatch.Lock|redlatch.ExpirableSemaphore
 local function open(client, options)
   local terms = { lease = options.lease }
-  if not options.permits then
+  if options.offset and not options.every then
+    exit.fail(exit.USAGE, "--offset needs --every")
+  elseif not options.permits then
     terms.every, terms.offset = options.every, options.offset
     return (exit.unless_raised(client.lock, client, options.name, terms))
-  elseif options.permits < 1 or options.offset then
-    exit.fail(exit.USAGE, options.offset and "--offset needs --every" or "--permits must be at least 1")
   end
   local permits = exit.unless_raised(client.expirable_semaphore, client, options.name, terms)
   exit.unless_failed(exit.unless_raised(permits.resize, permits, options.permits))
@@ -42,8 +42,11 @@ local function supervise(hold, program)
       kill_at = now + (left > 0 and left or grace)
       child.stop(false)
     end
-    out_of_reach, status, signal = child.await(LOOK_EVERY, kill_at or now + left)
-    if not status and kill_at and redlatch.now() >= kill_at then
+    local deadline = kill_at or now + left
+    out_of_reach, status, signal = child.await(kill_at and LOOK_EVERY or math.min(LOOK_EVERY, grace), deadline)
+    if status == KILLED and redlatch.now() >= deadline then
+      kill_at = deadline -- the guard's doing, though a renewal may have come since
+    elseif not status and kill_at and redlatch.now() >= kill_at then
       child.stop(true)
     end
     if out_of_reach and warned ~= (kill_at and "lost" or "held") then
