@@ -71,10 +71,8 @@
 ---@field server_name? string
 ---@field verify? boolean
 
----@class redlatch.SentinelOptions: redlatch.Closed
+---@class redlatch.SentinelOptions: redlatch.Login
 ---@field master string
----@field username? string
----@field password? string
 ---@field [integer] string
 
 ---@class redlatch.Options: redlatch.Terms
@@ -104,11 +102,13 @@
 ---@field seconds number
 ---@field held? number the part of them that the function of `with`, `run` or `update` took
 
----@class redlatch.Credentials: redlatch.Closed
+---@class redlatch.Login: redlatch.Closed
 ---@field username? string
 ---@field password? string
+
+---@class redlatch.Credentials: redlatch.Login
 ---@field tls? boolean|redlatch.TlsOptions
----@field sentinel? { username?: string, password?: string }
+---@field sentinel? redlatch.Login
 
 ---@class redlatch.FairLockOptions: redlatch.Terms
 ---@field reentrant? boolean
@@ -166,7 +166,7 @@
 ---@field inspect fun(self: self): redlatch.Inspection?, string?, redlatch.Code?
 ---@field force_release fun(self: self): boolean?, string?, redlatch.Code?
 
----@alias redlatch.Update fun(value: string?, ...): (redlatch.Word|lightuserdata)?, ...
+---@alias redlatch.Update fun(value: string?, ...): ...
 
 ---@class redlatch.Once
 ---@field run fun(self: self, how: redlatch.How|redlatch.Body, fn?: redlatch.Body|any, ...): string?, boolean|string, redlatch.Code?

@@ -37,9 +37,18 @@ end)
 client:once("page"):run(5, function(its_hold)
   its_hold:vaild() -- wrong
 end)
-lock:update(5, "key", function(value)
-  return value
+lock:update(5, "key", function(left)
+  if tonumber(left) > 0 then
+    return left - 1, true
+  end
 end)
+client:configure { password = "new", sentinel = { password = "new" } }
+client:configure { sentinel = { pasword = "new" } } -- wrong
+
+assert(require("redlatch.resty.lock"):new(client, { timeout = 2 })):lock "page"
+-- Others' modules are not taken for ours of the same last name.
+print(require("cqueues").new(), require("luv").run(), require("prometheus").init "metrics")
+print(require("resty.lock"):new "dictionary")
 
 local stock = client:stock "lamps"
 local order, _, refusal = stock:buy { order = 1, count = "2" }

@@ -31,6 +31,7 @@ end
 ---@param options { exptime: number?, timeout: number? }?
 ---@return redlatch.resty.Lock? lock
 ---@return string? error
+---@overload fun(self: redlatch.resty.Lock, client: redlatch.Client, options?: table): redlatch.resty.Lock?, string?
 function Lock.new(client, options, ...)
   if client == Lock then
     return Lock.new(options --[[@as any]], ...)
