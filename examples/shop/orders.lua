@@ -44,7 +44,8 @@ function orders.reserve(visitor, id, buyer, items)
   local seller, chosen = seller_of(items)
   local request = { order = id, buyer = buyer, data = cjson.encode(items) }
   if seller == chosen[1].stock then
-    request.count, request.wait_list = items[chosen[1].id], true
+    request.count = items[chosen[1].id]
+    request.wait_list = request.count <= chosen[1].per_buyer -- it raises for a count above 100
   end
   local order
   order, message, code, detail = seller:reserve(request)
