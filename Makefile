@@ -120,6 +120,7 @@ rock: source-rock $(if $(filter Linux,$(SYSTEM)),binary-rock-5.1 binary-rock-5.4
 source-rock: export ROCK_URL = $(REPOSITORY)
 source-rock: export ROCK_TAG = $(TAG)
 source-rock:
+	$(call need,luarocks git zip $(firstword $(LUA_PACKAGES)))
 	@mkdir -p $(BUILD)/rock
 	@cp $(ROCKSPEC) $(BUILD)/rock
 	@"$(RUN_LUA)" -e 'print(("\nsource.url = %q"):format(os.getenv("ROCK_URL")))' \
@@ -136,6 +137,7 @@ IN_TREE   = luarocks --lua-version=$* --tree=$(BINARY)/tree
 PACKED    = $(BUILD)/rock/lua$*/$(ROCK).linux-$(shell uname -m)
 
 $(ZIG):
+	$(call need,gcc libc6-dev $(if $(shell command -v pip),,python3-pip))
 	pip install --quiet --target .build/tools/zig ziglang==0.17.0
 
 binary-rock-%: $(ZIG) FORCE
