@@ -59,6 +59,41 @@ static void forward_signals(void) {
     (void)signal(SIGPIPE, SIG_IGN);
 }
 
+/* Lets the signal have its default effect on us, and sends it to the rest of our group if that should have had it. */
+static void suffer(int number, bool whole_group) {
+    struct sigaction before;
+    sigset_t just_this;
+    sigemptyset(&just_this);
+    sigaddset(&just_this, number);
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
+    kill(whole_group ? 0 : getpid(), number);
+    pthread_sigmask(SIG_UNBLOCK, &just_this, NULL);
+    pthread_sigmask(SIG_BLOCK, &just_this, NULL);
+    sigaction(number, &before, NULL);
+}
+
+/* Where no shell could continue us, as under `ssh -t`, the kernel drops a Ctrl-Z. It would not for the child's group,
+ * and we may never hear of that stop: a shell does not stop while it waits for a stopped vfork. */
+static void ignore_futile_stops(void) {
+    int change, terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+    if (terminal < 0)
+        return;
+    close(terminal);
+    pid_t probe = fork();
+    if (probe == 0) {
+        suffer(SIGTSTP, false);
+        _exit(0);
+    }
+    if (probe < 0 || waitpid(probe, &change, WUNTRACED) != probe)
+        return;
+    if (WIFSTOPPED(change)) {
+        kill(probe, SIGKILL);
+        waitpid(probe, NULL, 0); /* its end of the report's pipe must be closed */
+    } else {
+        (void)signal(SIGTSTP, SIG_IGN);
+    }
+}
+
 static _Noreturn void become(char *const *words, pid_t parent, int report) {
 #ifdef __linux__
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* for when the guard is killed too */
@@ -80,6 +115,7 @@ int rl_child_start(char *const *words, rl_time deadline) {
     fcntl(report[0], F_SETFD, FD_CLOEXEC);
     fcntl(report[1], F_SETFD, FD_CLOEXEC);
     block_signals();
+    ignore_futile_stops();
 #ifdef __linux__
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* an orphan stays in its group until it is waited for, which init may never do */
 #endif
@@ -116,19 +152,6 @@ static bool pass_terminal(pid_t from, pid_t to) {
 
 static bool take_terminal(void) {
     return foreground && pass_terminal(foreground, getpgrp());
-}
-
-/* Lets the signal have its default effect on us, and sends it to the rest of our group if that should have had it. */
-static void suffer(int number, bool whole_group) {
-    struct sigaction before;
-    sigset_t just_this;
-    sigemptyset(&just_this);
-    sigaddset(&just_this, number);
-    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
-    kill(whole_group ? 0 : getpid(), number);
-    pthread_sigmask(SIG_UNBLOCK, &just_this, NULL);
-    pthread_sigmask(SIG_BLOCK, &just_this, NULL);
-    sigaction(number, &before, NULL);
 }
 
 static bool was_continued(void) {

@@ -290,15 +290,21 @@ describe("redlatch run", function()
         assert.same({}, rig.server:keys())
       end)
 
-      -- It starts nothing once it is ready: a shell that is inside vfork does not stop with its child.
-      local until_told = start .. "sleep 60 & trap 'echo continued; kill $!; exit' CONT; echo ready; wait"
+      -- It starts no program once it is ready, since a shell that is caught in a vfork does not stop.
+      local until_told = start .. "trap 'kill $!; echo continued; exit' CONT; sleep 60 & echo ready; wait"
 
       it("goes on after a Ctrl-Z where no shell could continue it, with a command " .. title, function()
-        local terminal = open("exec " .. shell_line(until_told))
+        -- Only the inner shell would stop, so run would hear nothing.
+        local inner = "trap : TSTP; sh -c 'echo ready; until [ -e $0 ]; do sleep 0.05; done' %s; echo went on"
+        local flag = process.temp_dir() .. "/flag"
+        local terminal = open("exec " .. shell_line(start .. inner:format(flag)))
         terminal:write_line ""
         await(terminal, "ready")
         terminal:write_line "\26"
-        assert.matches("continued", (select(2, terminal:wait())))
+        await(terminal, "%^Z")
+        wait.sleep(0.1)
+        process.write_file(flag, "")
+        assert.matches("went on", (select(2, terminal:wait())))
       end)
 
       it("is a job of a shell at a Ctrl-Z, with a command " .. title, function()
@@ -309,6 +315,11 @@ describe("redlatch run", function()
         assert.matches("status 148.*continued", (select(2, terminal:wait())))
       end)
     end
+
+    it("continues a command that stops itself where no shell could", function()
+      local terminal = open("exec " .. shell_line "exec env --default-signal sh -c 'kill -TSTP $$; echo went on'")
+      assert.matches("went on", (select(2, terminal:wait())))
+    end)
 
     it("stops the calling script at a Ctrl-C while it waits for the lock", function()
       assert(rig.client():lock("job"):try())
