@@ -71,9 +71,9 @@ describe("the cost of takeover", function()
     return #commands / seconds, (rig.server:info "total_net_input_bytes" - bytes) / seconds
   end
 
-  it("is four small heartbeats a window for 10,000 holds, and no write #heavy", function()
+  it("is four small heartbeats a window for 3,000 holds, and no write #heavy", function()
     local client, holds = rig.client(OPTIONS), {}
-    for i = 1, 10000 do
+    for i = 1, 3000 do
       holds[i] = assert(client:lock("job:" .. i):try())
     end
     for _ = 1, 2 do

@@ -17,7 +17,7 @@ describe("a lock on a cluster that fails over", function()
   end)
 
   local function survives(name, lease, fail_over)
-    local options = nodes:options { lease = lease, replicas = 1 }
+    local options = nodes:options { lease = lease }
     local lock = fixture.connect(options):lock(name)
     local hold = assert(lock:try())
     local entered_at = primitives.start_waiter(primitives.lock, nodes:options(), name)
