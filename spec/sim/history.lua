@@ -11,7 +11,7 @@
 local History, Entry = {}, {}
 History.__index, Entry.__index = History, Entry
 
-local MOST_TRIES = 200000
+local MOST_TRIES, MOST_VISITS = 50000, 16
 
 function History:begin(apply, title)
   local entry = { history = self, apply = apply, title = title, from = self.world:tick(), to = math.huge }
@@ -48,52 +48,88 @@ function Entry:ended(code, apply)
   end
 end
 
---- Fails the run, with `promise`, unless some order explains every result.
-function History:check(promise)
-  local entries, done, seen, tries, furthest = {}, {}, {}, 0, 0
-  for _, entry in ipairs(self.entries) do
-    entries[#entries + 1] = not entry.void and entry or nil
+local function has_all(set, list)
+  for _, entry in ipairs(list) do
+    if not set[entry] then
+      return false
+    end
   end
+  return true
+end
 
-  -- An entry can come next if it began before every certain one that is left had ended, and has not been overtaken.
-  local function explore(state, latest_start)
-    local limit, blocker = math.huge, nil
-    for i, entry in ipairs(entries) do
-      if entry.certain and not done[entry] and entry.to < limit then
-        limit, blocker = entry.to, i
-      end
+-- Entries in doubt need not happen. So where the search has been with some of them to spare, it gains nothing with fewer.
+local function is_new(visits, spare)
+  for _, set in ipairs(visits) do
+    if has_all(set, spare) then
+      return false
     end
-    if not blocker then
-      return true
-    end
-    furthest = entries[furthest] and entries[furthest].to > limit and furthest or blocker
-    local next_ones, key = {}, { tostring(state), blocker }
-    for i, entry in ipairs(entries) do
+  end
+  return true
+end
+
+--- Fails the run, with `promise`, unless some order explains every result. A search that takes too long marks the run
+--- as `undecided`.
+function History:check(promise)
+  local doubtful, certain, done, visits, tries, furthest = {}, {}, {}, {}, 0, 1
+  for _, entry in ipairs(self.entries) do
+    doubtful[#doubtful + 1] = not entry.void and not entry.certain and entry or nil
+    certain[#certain + 1] = not entry.void and entry.certain and entry or nil
+  end
+  table.sort(certain, function(a, b)
+    return a.to < b.to
+  end)
+
+  -- An entry can come next if it began before the first certain one that is left had ended, and has not been overtaken.
+  local function ready(list, first, limit, latest_start)
+    local found, positions = {}, {}
+    for at = first, #list do
+      local entry = list[at]
       if
-        not done[entry]
-        and entry.from < limit
+        entry.from < limit
         and entry.to > latest_start
+        and not done[entry]
         and (not entry.cause or done[entry.cause])
       then
-        table.insert(next_ones, entry.certain and 1 or #next_ones + 1, entry)
-        key[#key + 1] = i
+        found[#found + 1], positions[#positions + 1] = entry, at
       end
     end
-    key, tries = table.concat(key, " "), tries + 1
-    for _, entry in ipairs(not seen[key] and tries < MOST_TRIES and next_ones or {}) do
+    return found, positions
+  end
+
+  local function explore(state, first, latest_start)
+    while done[certain[first]] do
+      first = first + 1
+    end
+    if not certain[first] then
+      return true
+    end
+    furthest, tries = math.max(furthest, first), tries + 1
+    local next_ones, positions = ready(certain, first, certain[first].to, latest_start)
+    local spare = ready(doubtful, 1, certain[first].to, latest_start)
+    local key = ("%s %d %s"):format(state, first, table.concat(positions, " "))
+    visits[key] = visits[key] or {}
+    if tries >= MOST_TRIES or not is_new(visits[key], spare) then
+      return false
+    end
+    local visit = {}
+    for _, entry in ipairs(spare) do
+      next_ones[#next_ones + 1], visit[entry] = entry, true
+    end
+    table.insert(visits[key], 1, visit)
+    visits[key][MOST_VISITS + 1] = nil
+    for _, entry in ipairs(next_ones) do
       local after = entry.apply(state)
       done[entry] = true
-      if after ~= nil and explore(after, math.max(latest_start, entry.from)) then
+      if after ~= nil and explore(after, first, math.max(latest_start, entry.from)) then
         return true
       end
       done[entry] = nil
     end
-    seen[key] = true
     return false
   end
 
-  if not explore(self.initial, 0) then
-    self.world:check(tries >= MOST_TRIES, promise, "no order of the calls explains %s", entries[furthest].title)
+  if not explore(self.initial, 1, 0) then
+    self.world:check(tries >= MOST_TRIES, promise, "no order of the calls explains %s", certain[furthest].title)
     self.world.undecided = true
   end
 end

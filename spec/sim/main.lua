@@ -47,7 +47,7 @@ local count = whole_number("SEEDS", setting "SEED" and 1 or 100)
 local goes_on, wanted, deadline = setting "KEEP_GOING", setting "PROMISE", whole_number "SECONDS"
 local totals, hash, started = { passed = 0, failed = 0, calls = 0, faults = 0, virtual = 0 }, 0, wait.now()
 
-local running, lines
+local undecided, running, lines = 0, nil, nil
 driver.on_crash(function()
   print(("seed %d breaks: the module does not crash"):format(running))
   print(table.concat(lines, "\n", math.max(#lines - LINES_BEFORE_A_CRASH, 1)))
@@ -64,6 +64,7 @@ for seed = first, first + count - 1 do
   totals.calls, totals.faults = totals.calls + world.calls, totals.faults + world.struck
   totals.virtual = totals.virtual + world:now()
   totals[failure and "failed" or "passed"] = totals[failure and "failed" or "passed"] + 1
+  undecided = undecided + (world.undecided and 1 or 0)
   if failure then
     local features = table.concat(its_plan.features, ", ")
     print(("seed %d (%s) breaks: %s: %s"):format(seed, features, failure.promise, failure.detail))
@@ -87,6 +88,9 @@ if setting "REACH" then
   require "spec.sim.unreached"(setting "REACH")
 end
 
+if undecided > 0 then
+  print(("%d had a history with too many orders to search; their other checks were made"):format(undecided))
+end
 local seeds, seconds = totals.passed + totals.failed, wait.now() - started
 print(
   ("%.1f seeds a second, each of %.0f calls and %.1f faults; %.0f times real time"):format(
