@@ -57,7 +57,7 @@ local function has_all(set, list)
   return true
 end
 
--- Entries in doubt need not happen. So where the search has been with some of them to spare, it gains nothing with fewer.
+-- Entries in doubt need not happen. So where the search has been with some to spare, it gains nothing with fewer.
 local function is_new(visits, spare)
   for _, set in ipairs(visits) do
     if has_all(set, spare) then
