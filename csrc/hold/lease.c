@@ -195,8 +195,9 @@ bool rl_lease_notice_loss(rl_lease *lease) {
 void rl_lease_lose(rl_lease *lease, const char *reason) {
     if (lease->state != RL_LEASE_HELD)
         return;
-    /* Nothing is left to clear of a fixed lease that ran its course. Permits may have been extended elsewhere. */
-    bool may_linger = (lease->block_until_ms || lease->extension.cap) && !rl_lease_outlives_owner(lease);
+    /* A fixed lease that ran its course leaves only an unused period. Permits may have been extended elsewhere. */
+    bool may_linger = (lease->block_until_ms || lease->extension.cap || (lease->period_ms && !lease->claimed)) &&
+                      !rl_lease_outlives_owner(lease);
     bool expired = !lease->renew && !may_linger && rl_now() + rl_drift(lease->ttl) >= lease->goal;
     lease->state = RL_LEASE_LOST;
     lease->loss = reason;
