@@ -64,6 +64,10 @@ if left == -2 and (not head or head == field) then
   if margin then
     queue.forget(field)
   end
+  -- The next waiter asks once a second, so it would sleep through the end of a shorter lease.
+  if head and tonumber(lease) < 1000 then
+    queue.wake((queue.head(now)))
+  end
   return granted()
 end
 
