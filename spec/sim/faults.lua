@@ -186,7 +186,9 @@ end)
 
 local function server_of(fault, process, connection)
   local servers = process.world.servers
-  return connection and connection.server or servers[6378 + fault.random.integer(1, 3)] or process.world:server()
+  return connection and servers[connection.server.port]
+    or servers[6378 + fault.random.integer(1, 3)]
+    or process.world:server()
 end
 
 define("pause_redis", {}, function(...)

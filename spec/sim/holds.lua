@@ -11,6 +11,7 @@ local Book, Claim = {}, {}
 Book.__index, Claim.__index = Book, Claim
 
 local PASSING_RUN = 0.05
+local LONGEST_POLL = 0.064
 local LOOK_EVERY = 0.04
 
 --- Options: `key`, whose TTL is the lease; `capacity`, for permits; and `fenced`.
@@ -269,7 +270,7 @@ function Claim:refused(code, taken)
   if code == "busy" or code == "timeout" then
     self.world:check(wait, "a wait without a limit does not run out", "%s", self.name)
     local explained = taken or not self.run:calm() or task.process:frozen() > self.frozen
-    explained = explained or is_contended(self, self.asked_at + wait * 0.99)
+    explained = explained or is_contended(self, self.asked_at + wait * 0.99 - (self.polls and LONGEST_POLL or 0))
     self.world:check(explained, "a free lock is granted", "%s gave %s", self.name, code)
     local answered = task.process.heard_at >= self.asked_at or is_contended(self, self.asked_at, task.process)
     self.world:check(answered, "an outage never looks like contention", "%s gave %s", self.name, code)

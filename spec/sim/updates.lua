@@ -43,11 +43,12 @@ function updates.cell(book, key, fleeting)
   return setmetatable(self, Cell)
 end
 
-local function update_inside(task, lock, key)
+-- Inside a hold of its own, a caller waits for nobody, so it may update another key.
+local function update_inside(task, lock, key, may_run)
   local _, _, code = lock:update({ wait = 0.2 }, key, function()
-    task.world:fail "an update's function is alone under its lock"
+    task.world:check(may_run, "an update's function is alone under its lock")
   end)
-  task.run:expect(code, "deadlock", "cannot_yield", not task.run:calm() and "timeout")
+  task.run:expect(code, "deadlock", "cannot_yield", not task.run:calm() and "timeout", may_run and "lost")
 end
 
 --- Makes one update, and returns its code. `on_run()` is called when its function runs.
@@ -70,7 +71,8 @@ function Cell:update(task, lock, claim, on_run)
     if deed == "raise" then
       error("raised by the program", 0)
     elseif deed == "nest" then
-      update_inside(task, lock, random.pick { self.key, "another key" })
+      local key = random.pick { self.key, "another key" }
+      update_inside(task, lock, key, key ~= self.key and task.nested)
     elseif deed == "read" or deed == "delete" then
       return deed == "delete" and self.fleeting and task.redlatch.null or nil, "result"
     end

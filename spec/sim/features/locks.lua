@@ -53,7 +53,7 @@ local function prepare(task, state, mode)
     terms.lease, terms.renew, terms.takeover = 0.5, false, nil
   end
   local claim = holds.claim(task, { lock.book }, mode, terms)
-  claim.lock, claim.handle = lock, handle
+  claim.lock, claim.handle, claim.polls = lock, handle, lock.options.poll
   return claim, handle, lock
 end
 

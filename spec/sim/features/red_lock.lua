@@ -18,7 +18,8 @@ end
 function feature.actions.acquire(task, state)
   local lock, terms = red_lock(task), holds.terms(task, state.habits)
   local claim = holds.claim(task, { state.book }, "write", terms)
-  claim.unguarded = true
+  -- An owner is the same on most of the servers, though its client of one has been replaced.
+  claim.unguarded, claim.who = true, terms.owner and task.process.name .. terms.owner or claim.who
   local hold, _, code = lock:acquire(terms)
   if not hold then
     return claim:refused(code)
