@@ -210,6 +210,7 @@ static void send_copy(rl_request *request, rl_link *link) {
     request->state = RL_REQUEST_SENT;
     request->link = link;
     request->was_sent = true;
+    request->sent_source = request->send_source;
     request->refs++;
     request->unanswered++;
     link->load += request->body.size;
@@ -471,7 +472,7 @@ static void on_refusal(rl_request *request, rl_link *link, rl_slice text) {
     rl_node_blame(node, &error);
 
     bool in_time = rl_now() + LAST_CALL < request->deadline;
-    if (verdict.ruling == RL_RULING_NO_SCRIPT && request->script && !request->send_source) {
+    if (verdict.ruling == RL_RULING_NO_SCRIPT && request->script && !request->sent_source) {
         request->send_source = true;
         rl_request_resume(request);
     } else if (verdict.ruling == RL_RULING_MOVED || verdict.ruling == RL_RULING_ASK) {

@@ -67,6 +67,7 @@ struct rl_request {
     rl_node *asked;   /* named by ASK */
     rl_time not_before;
     bool send_source, was_sent;
+    bool sent_source;           /* with its latest copy */
     bool borrows;               /* its lane is not its own */
     unsigned refused_from_look; /* for survey.c */
     bool overdue;               /* it has waited for a link for longer than its patience */
