@@ -248,9 +248,10 @@ function Claim:may_be_released()
   return self.endings > 0 or self.by_id or self.run:closed(self.task)
 end
 
---- From about now, it keeps nobody out.
+--- From about now, it keeps nobody out. A client that closes leaves its fixed permits to run their course.
 function Claim:ended()
-  self.free_at = math.min(self.free_at, self.world:now() + 0.03 + 30 * self.world.latency)
+  local stays = self.ids and self.terms.renew == false and self.run:closed(self.task) and self.lease or 0
+  self.free_at = math.min(self.free_at, self.world:now() + stays + 0.03 + 30 * self.world.latency)
 end
 
 local function is_contended(self, since, process)
