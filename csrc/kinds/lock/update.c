@@ -132,6 +132,9 @@ static void on_written(void *observer, rl_op *write) {
     rl_error error = write->error;
     if (error.code && error.code != RL_UNKNOWN && error.code != RL_UNREPLICATED && error.code != RL_LOST)
         rl_fail(&error, RL_LOST, "the update was not written: %s", write->error.message);
+    /* A lease that was re-entered would go on, and let this write through after a later turn's. */
+    if (error.code == RL_UNKNOWN)
+        rl_lease_lose(self->hold->lease, "an update's write under it went unanswered");
     for (rl_list *at; (at = rl_list_pop(&self->submitted));)
         rl_op_fail(RL_CONTAINER(at, rl_op, in_wait), &error);
     end_turn(self);
@@ -283,11 +286,13 @@ static void stop(rl_op *op) {
 
 static bool collect(rl_op *op) {
     caller *waiter = (caller *)op;
+    if (waiter->state == CALLED)
+        rl_timer_stop(&waiter->updates->unclaimed);
+    if (waiter->state == CALLED && !rl_hold_alive(waiter->updates->hold))
+        on_unclaimed(&waiter->updates->unclaimed);
     if (waiter->state == LATE) {
         op->done = false;
         enqueue(waiter);
-    } else if (waiter->state == CALLED) {
-        rl_timer_stop(&waiter->updates->unclaimed);
     }
     return op->done;
 }

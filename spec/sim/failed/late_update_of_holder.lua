@@ -1,0 +1,32 @@
+-- Once broke: no update is lost
+return {
+  client = { io_timeout = 0.3, lease = 5 },
+  faults = {
+    { at = 0.04883, id = 4, lag = 0.000651, name = "stall", process = 2, request = 0, seconds = 0.529 },
+    { id = 8, lag = 0.000805, name = "stall", request = 0, seconds = 0.531, step = 11, wait = 1 },
+    { id = 23, lag = 0.000548, name = "silence", request = 0, seconds = 0.749, step = 28, wait = 2 },
+    { id = 29, lag = 0.000349, name = "stall", request = 0, seconds = 0.6, step = 6, wait = 4 },
+  },
+  features = { "locks" },
+  latency = 0.0005,
+  lists_replica = false,
+  observes = false,
+  processes = 2,
+  seconds = 2.334,
+  seed = 211500,
+  steps = {
+    { action = "update", at = 0.001357, feature = "locks", id = 1, process = 1 },
+    { action = "with", at = 0.551883, feature = "locks", id = 6, process = 1 },
+    { action = "with", at = 0.657689, feature = "locks", id = 11, process = 1 },
+    { action = "update", at = 0.658397, feature = "locks", id = 12, process = 1 },
+    { action = "with", at = 0.662971, feature = "locks", id = 15, process = 1 },
+    { action = "update", at = 0.663368, feature = "locks", id = 16, process = 1 },
+    { action = "update", at = 0.03166, feature = "locks", id = 25, process = 2 },
+    { action = "look", at = 0.712586, feature = "locks", id = 28, process = 1 },
+    { action = "update", at = 0.497835, feature = "locks", id = 32, process = 1 },
+    { action = "with", at = 0.499185, feature = "locks", id = 33, process = 1 },
+    { action = "update", at = 1.713099, feature = "locks", id = 35, process = 1 },
+    { action = "with", at = 0.605803, feature = "locks", id = 42, process = 1 },
+    { action = "with", at = 0.04883, feature = "locks", id = 44, process = 2 },
+  },
+}
