@@ -139,9 +139,10 @@ function Server:keys()
   return keys
 end
 
---- CONFIG SET, for this run alone.
+--- CONFIG SET, for this run alone. It outlasts a restart.
 function Server:configure(name, value)
   self.settings[name] = self.settings[name] or self:call("CONFIG", "GET", name)[2]
+  self.configured[name] = value
   self:call("CONFIG", "SET", name, value)
 end
 
@@ -231,6 +232,9 @@ function Server:start(snapshot)
   for _, entry in ipairs(snapshot) do
     self:call("RESTORE", table.unpack(entry))
   end
+  for name, value in pairs(self.configured) do
+    self:configure(name, value)
+  end
 end
 
 --- Moves the data to another server, as when a slot migrates. The old one stays up for the connections that it has, and
@@ -264,7 +268,7 @@ end
 return function(world, port, arguments)
   local self = { world = world, port = port, arguments = arguments, url = "redis://127.0.0.1:" .. port }
   self.step, self.restarts, self.pauses, self.replicas = 0, 0, 0, 0
-  self.connections, self.watchers, self.settings, self.formers = {}, {}, {}, {}
+  self.connections, self.watchers, self.settings, self.configured, self.formers = {}, {}, {}, {}, {}
   take_real(setmetatable(self, Server))
   return self
 end

@@ -14,7 +14,7 @@ end
 local function possibly_used(state, figures, since, except)
   local used = 0
   for _, take in ipairs(state.takes) do
-    used = used + (take ~= except and take.to + figures.per + 0.002 >= since and take.n or 0)
+    used = used + (take ~= except and take.to + take.slack + figures.per + 0.002 >= since and take.n or 0)
   end
   return used
 end
@@ -37,7 +37,7 @@ function actions.take(task, state)
   local figures, wait, frozen = random.pick(state.figures), random.pick { 0, 0, 0, 0.1, 2 }, task.process:frozen()
   local limiter = task.client:rate_limiter("api", figures)
   local take = { n = math.min(random.pick { 1, 1, 1, 2, 3 }, figures.rate), from = world:now(), to = math.huge }
-  state.takes[#state.takes + 1], take.figures = take, figures
+  state.takes[#state.takes + 1], take.figures, take.slack = take, figures, 0
   local ok, _, code, retry_after
   if wait == 0 then
     ok, _, code, retry_after = limiter:try(take.n)
@@ -47,6 +47,8 @@ function actions.take(task, state)
   task.run:expect(code, "busy", "timeout")
   task.run:check_time(task, take.from, frozen, wait, "a take")
   take.to, take.granted = world:now(), ok
+  -- A copy that arrives late makes its take count from then.
+  take.slack = task.run:calm() and 0 or task.run.plan.client.io_timeout
   if ok then
     check_rate(state, world, take)
   elseif code == "busy" or code == "timeout" then
