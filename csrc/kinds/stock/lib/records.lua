@@ -6,11 +6,10 @@ return function(ledger)
   local records, kept, last_deadline, found = {}, {}, nil, nil
 
   -- Copies differ in the flags and marks of their terms.
-  local function digest(terms, id, buyer)
+  local function digest(deadline, terms, id, buyer)
     local first, flags, rest = string.match(terms, "^([^ ]* [^ ]* [^ ]* [^ ]*) (%a*) [^ ]* (.*)$")
-    return redis.sha1hex(
-      ARG.client .. first .. string.gsub(flags, "d", "") .. #id .. " " .. id .. #buyer .. " " .. buyer .. rest
-    )
+    local call = ARG.client .. deadline .. first .. string.gsub(flags, "d", "")
+    return redis.sha1hex(call .. #id .. " " .. id .. #buyer .. " " .. buyer .. rest)
   end
 
   function records.find(deadline, ...)
@@ -20,11 +19,11 @@ return function(ledger)
         found[string.sub(record, 1, 40)] = string.sub(record, 42)
       end
     end
-    return next(found) and found[digest(...)]
+    return next(found) and found[digest(deadline, ...)]
   end
 
   function records.keep(outcome, deadline, ...)
-    kept[#kept + 1], kept[#kept + 2] = deadline, digest(...) .. " " .. outcome
+    kept[#kept + 1], kept[#kept + 2] = deadline, digest(deadline, ...) .. " " .. outcome
   end
 
   -- A deletion comes first, or the records would be refused at maxmemory.
