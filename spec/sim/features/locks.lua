@@ -5,6 +5,8 @@ local updates = require "spec.sim.updates"
 local feature = { weight = 5, actions = {}, bears = { restart_empty = true, clock_back = true } }
 local actions = feature.actions
 
+local RECHECK = 2.1
+
 feature.weights = { acquire = 3, with = 2, update = 2, force_release = 0.15, look = 0.3, multi_lock = 0.3 }
 
 function feature.setup(task)
@@ -68,6 +70,14 @@ local function waits_plainly(claim)
   return claim.plain and not claim.hold and claim.free_at == math.huge and attended
 end
 
+-- Nobody announces that a lease has run out, so a waiter goes by what it last heard. A fair lock tells of a short one.
+local function may_have_lapsed_unheard(other, waiter)
+  local is_new = other.granted_at and other.granted_at >= waiter.asked_at and waiter.lock.kind ~= "fair_lock"
+  local shortened = other.exported or other.terms.renew == false and (is_new or other.extended)
+  local latest_lapse = other.free_at + (other.exported or 0)
+  return shortened and other.free_at >= waiter.asked_at and latest_lapse >= waiter.world:now() - RECHECK
+end
+
 -- While all is calm, a waiter is served as soon as the lock is free, and on a fair lock in its turn.
 local function check_turn(claim)
   local world, lock, had_cause = claim.world, claim.lock, false
@@ -78,7 +88,7 @@ local function check_turn(claim)
   local reenters, overtaken = false, nil
   for _, other in ipairs(lock.book.claims) do
     local is_open = other ~= claim and other.free_at >= now - margin
-    had_cause = had_cause or is_open and not waits_plainly(other)
+    had_cause = had_cause or is_open and not waits_plainly(other) or may_have_lapsed_unheard(other, claim)
     reenters = reenters or is_open and other.who == claim.who
     local still_waits = waits_plainly(other) and now < other.asked_at + (other.terms.wait or math.huge) - margin
     overtaken = still_waits and not other.terms.owner and other.asked_at < claim.asked_at - margin and other
@@ -143,6 +153,7 @@ local function export(task, state, claim)
   local seconds = random.pick { 0.2, 2, 5 }
   local ticket = { lock = lock, claim = claim, tries = 0, lapses = world:now() + seconds - 0.002 }
   lock.taken_until = math.max(lock.taken_until, world:now() + seconds + task.run.plan.client.io_timeout)
+  claim.exported = seconds
   local code = claim:end_by(function()
     local text, _, code = claim.hold:export(seconds)
     ticket.text = text
