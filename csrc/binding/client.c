@@ -200,7 +200,7 @@ static rl_node *take_primary(const rl_call *call, rl_client *client) {
 static int call_on(lua_State *L) {
     rl_call call = rl_call_open(L);
     rl_client *client = rl_self(L, RL_TYPE_CLIENT);
-    return rl_run_command(&call, client, (rl_command){.node = take_primary(&call, client)});
+    return rl_run_command(&call, client, (rl_command){.node = take_primary(&call, client), .probes = true});
 }
 
 /* check_presence(client, position) */

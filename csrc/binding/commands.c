@@ -142,12 +142,12 @@ int rl_run_command(rl_call *call, rl_client *client, rl_command command) {
     reserve(L, &list, (size_t)top - 1, guard);
     for (int index = 2; index <= top; index++)
         add_word(L, &list, index, "argument", (size_t)index - 1);
-    const char *objection = command.node ? NULL : rl_catalog_objection(list.items, list.count);
+    const char *objection = command.probes ? NULL : rl_catalog_objection(list.items, list.count);
     if (objection)
         rl_raise(L, "cannot send %s: %s", name.data, objection);
     if (guard && rl_catalog_runs_code(name))
         rl_raise(L, "cannot guard %s: use hold:script", name.data);
-    if (rl_router_sharded(&client->router) && !command.node && rl_catalog_spans_nodes(list.items, list.count))
+    if (rl_router_sharded(&client->router) && !command.probes && rl_catalog_spans_nodes(list.items, list.count))
         return refuse_on_cluster(L, client, name);
     command.words = list.items;
     command.count = list.count;

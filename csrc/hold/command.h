@@ -11,6 +11,7 @@ typedef struct rl_command {
     size_t count, keys;
     rl_hold *guard; /* a script must then come from rl_guarded_script */
     rl_node *node;  /* in place of routing by key */
+    bool probes;    /* for check(), which may send what a caller may not */
     bool commits;   /* a plain command, whose success releases the guard */
     bool unlimited; /* by max_pending, as a commit is anyway */
 } rl_command;

@@ -6,7 +6,7 @@
 /* After this many hang-ups in a row, the greeting finds out which command causes them. After the second number, it
  * knows. */
 #define SUSPICIOUS_HANG_UPS 2
-#define CERTAIN_HANG_UPS 3
+#define CERTAIN_HANG_UPS 5
 
 static const rl_config *config_of(const rl_link *link) {
     return link->lane->node->router->config;
