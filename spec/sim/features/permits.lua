@@ -109,7 +109,11 @@ function feature.finish(task, state)
   holds.check_served(task, function(wait)
     return permits:acquire(capacity, { wait = wait })
   end, 4)
-  task.world:check(permits:available() == capacity, "every permit comes back")
+  -- Each waiter that has vanished with its machine may be handed them first, for 2 s.
+  local all_back = task.world:poll(function()
+    return permits:available() == capacity
+  end, task.run.abrupt and 2.1 * #state.book.claims or 0, 0.5)
+  task.world:check(all_back, "every permit comes back")
   task.world:check(permits:delete() == true, "delete finds what is there")
 end
 

@@ -339,7 +339,10 @@ function Books:check()
     change.candidates = {}
     for _, call in ipairs(self.calls) do
       local answer = change.causes[call]
-      if answer and not call.did_nothing and (not call.answer or call.answer == answer or call.may_repeat) then
+      -- Its caller may have heard of the stock that was there before.
+      local was_resent = call.lines and call.copies_until and call.generation < change.generation
+      local fits = not call.answer or call.answer == answer or call.may_repeat or was_resent
+      if answer and not call.did_nothing and fits then
         table.insert(change.candidates, call)
         could_have[call] = could_have[call] or call.answer == answer and change
       end
