@@ -70,7 +70,7 @@ function actions.acquire(task, state)
   taker.to = world:now()
   -- A take that its caller did not collect in time is given back, and made again.
   local untroubled = task.run:calm() and task.process:frozen() == frozen and not task.run:closed(task)
-  local stalls = math.min((task.process:frozen() - frozen) // 0.5, 3)
+  local stalls = math.min(math.floor((task.process:frozen() - frozen) / 0.5), 3)
   for _ = 1, untroubled and 0 or math.max(stalls, 1) do
     local earlier = state.history:begin(take.apply, title)
     earlier.from = take.from
