@@ -14,7 +14,7 @@
 typedef struct red {
     rl_attempt attempt;
     unsigned rounds;
-    rl_time minority_since;
+    rl_time minority_since, lost_at;
 } red;
 
 typedef struct votes {
@@ -94,6 +94,32 @@ static votes count_votes(const rl_attempt *attempt) {
 static void start_round(rl_attempt *attempt);
 static void judge(red *self);
 
+static bool owner_has_minority(const rl_attempt *attempt) {
+    for (size_t at = 0; at < attempt->op.handle->count; at++) {
+        const rl_handle *member = attempt->op.handle->members[at];
+        rl_owner owner = rl_handle_owner(member, &attempt->demand.options, &attempt->demand.caller);
+        const rl_hold *hold = rl_hold_find(member->name, member->kind, &owner, RL_FIND_ALIVE);
+        if (hold && !hold->group && !hold->claimed_at)
+            return true;
+    }
+    return false;
+}
+
+/* Callers with one owner re-enter each other's minority. Were each to ask again at once, it would never be freed. */
+static void await_owner(rl_timer *timer) {
+    red *self = RL_CONTAINER(timer, red, attempt.op.timer);
+    rl_time now = rl_now(), until = rl_min(self->lost_at + 2 * LONGEST_GRACE, self->attempt.demand.deadline);
+    if (now < until && owner_has_minority(&self->attempt))
+        rl_timer_set(timer, rl_min(now + FIRST_GRACE, until), await_owner);
+    else
+        start_round(&self->attempt);
+}
+
+static void start_next_round(rl_attempt *attempt) {
+    ((red *)attempt)->lost_at = rl_now();
+    await_owner(&attempt->op.timer);
+}
+
 static void on_timer(rl_timer *timer) {
     judge(RL_CONTAINER(timer, red, attempt.op.timer));
 }
@@ -110,7 +136,7 @@ static void lose_round(rl_attempt *attempt, const votes *count) {
     } else {
         rl_refuse(&error, attempt->demand.once ? RL_BUSY : RL_TIMEOUT);
     }
-    rl_attempt_retreat(attempt, &error, start_round);
+    rl_attempt_retreat(attempt, &error, start_next_round);
 }
 
 /* How long a minority is kept. RL_NEVER in the last round while nobody has refused: the silent ones must decide it. */
