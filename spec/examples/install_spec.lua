@@ -21,6 +21,7 @@ local function copy_sources()
     "-R",
     ROCKSPEC,
     "Makefile",
+    ".ci",
     "README.md",
     "CHANGELOG.md",
     "LICENSE",
