@@ -72,12 +72,12 @@ end
 
 local store = waiting(core.store)
 
---- Raises at the line that called the method, past the frames of observe.lua.
+--- Raises at the line that called the method, past the frames of observe.lua and Lua 5.1's for tail calls.
 ---@param message string
 local function blame_caller(message)
-  local level = 3
-  while (debug.getinfo(level, "S") or { source = "" }).source:find("redlatch/observe%.lua$") do
-    level = level + 1
+  local level, frame = 3, debug.getinfo(3, "S")
+  while frame and (frame.what == "tail" or frame.source:find("redlatch/observe%.lua$")) do
+    level, frame = level + 1, debug.getinfo(level + 1, "S")
   end
   error(message, level)
 end
