@@ -59,8 +59,20 @@ local function prepare(task, state, mode)
   return claim, handle, lock
 end
 
+-- Nobody announces that a lease has run out, so a waiter goes by what it last heard. A fair lock tells of a short one.
+local function may_have_lapsed_unheard(other, waiter)
+  local is_new = other.granted_at and other.granted_at >= waiter.asked_at and waiter.lock.kind ~= "fair_lock"
+  local shortened = other.exported or other.terms.renew == false and (is_new or other.extended)
+  local latest_lapse = other.free_at + (other.exported or 0)
+  return shortened and other.free_at >= waiter.asked_at and latest_lapse >= waiter.world:now() - RECHECK
+end
+
 local function refused(claim, code)
-  claim:refused(code, claim.lock.taken_until >= claim.asked_at)
+  local taken = claim.lock.taken_until >= claim.asked_at
+  for _, other in ipairs(claim.lock.book.claims) do
+    taken = taken or may_have_lapsed_unheard(other, claim)
+  end
+  claim:refused(code, taken)
 end
 
 -- Whether it waits in the ordinary way, in a process that is attending to it.
@@ -68,14 +80,6 @@ local function waits_plainly(claim)
   local task = claim.task
   local attended = not task.ended and task.process:frozen() == claim.frozen and not task.run:closed(task)
   return claim.plain and not claim.hold and claim.free_at == math.huge and attended
-end
-
--- Nobody announces that a lease has run out, so a waiter goes by what it last heard. A fair lock tells of a short one.
-local function may_have_lapsed_unheard(other, waiter)
-  local is_new = other.granted_at and other.granted_at >= waiter.asked_at and waiter.lock.kind ~= "fair_lock"
-  local shortened = other.exported or other.terms.renew == false and (is_new or other.extended)
-  local latest_lapse = other.free_at + (other.exported or 0)
-  return shortened and other.free_at >= waiter.asked_at and latest_lapse >= waiter.world:now() - RECHECK
 end
 
 -- While all is calm, a waiter is served as soon as the lock is free, and on a fair lock in its turn.
