@@ -65,7 +65,8 @@ TEST_PACKAGES += build-essential pkg-config git libhiredis-dev libssl-dev openss
 CI_PACKAGES += default-jdk-headless maven patch clang libclang-rt-dev clang-format clang-tidy lua-check
 
 SPECS ?= spec
-JOBS ?= 8
+# Specs mostly wait. CI runs two passes at a time.
+JOBS ?= $(if $(CI),8,12)
 SEPARATE_SPECS = spec/interop/% spec/chaos/% spec/bench/% spec/fuzz/% spec/openresty/%
 # The simulator is written for Lua 5.4, and has one thread.
 SEPARATE_SPECS += $(if $(filter lua5.4 lua5.4-asan,$(notdir $(OUT))),,spec/sim/%)
