@@ -166,6 +166,10 @@ describe("observe", function()
       own = assert(redlatch.new { url = rig.server.url, observe = observer })
       kept[observer] = assert(own:call "PING")
     end)()
+    local jit = rawget(_G, "jit")
+    if jit then
+      jit.flush() -- a trace may have the observer as a constant
+    end
     for _ = 1, 4 do
       collectgarbage()
     end

@@ -144,9 +144,9 @@ describe("the command", function()
     it("names the clients that hold a full semaphore, and counts the callers that wait", function()
       local pool = rig.client({ prefix = "shop:", label = "export" }):expirable_semaphore "pool"
       assert(pool:init(4))
+      hold(rig.client({ lease = 20 }):expirable_semaphore "shop:pool") -- listed first, and with no label
       hold(pool, 2)
       hold(pool)
-      hold(rig.client():expirable_semaphore "shop:pool")
       rig.peer(function(address)
         local own = require("redlatch").new { url = address, prefix = "shop:", label = "web" }
         local loop = require("cqueues").new()

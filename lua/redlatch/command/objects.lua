@@ -154,13 +154,15 @@ function Objects:read_parties(key, kind)
   local of_permits = kind == "expirable_semaphore"
   local holders_in = of_permits and permit_holders or lock_holders
   local state = inspect(self:sides(key, kind), holders_in)
-  local first = state.holders[1]
-  local id = first and not first.label and first.id or ""
-  if of_permits then
-    -- A labelled client's uuid ends as it begins.
-    id = (id .. id:sub(1, 14)):gsub("^(%x%x%x%x%x%x%x%x)(%x%x%x%x)(%x%x%x%x)(%x%x%x%x)", "%1-%2-%3-%4-")
+  local uuid
+  for _, holder in ipairs(state.holders) do
+    local id = not holder.label and holder.id or ""
+    if of_permits then
+      -- A labelled client's uuid ends as it begins.
+      id = (id .. id:sub(1, 14)):gsub("^(%x%x%x%x%x%x%x%x)(%x%x%x%x)(%x%x%x%x)(%x%x%x%x)", "%1-%2-%3-%4-")
+    end
+    uuid = uuid or id:match("^%x+%-%x+%-8[^:]*")
   end
-  local uuid = id:match("^%x+%-%x+%-8[^:]*")
   if uuid then
     self.prefix_of[uuid] = self.prefix_of[uuid] or self:find_prefix(key, uuid)
     local prefix = self.prefix_of[uuid]
